@@ -1,0 +1,3 @@
+description: This machine, without a scheduler
+scheduler: direct
+grace: 2s

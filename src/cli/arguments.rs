@@ -1,0 +1,155 @@
+//! The flags that several commands share.
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::console::{self, Console};
+use crate::engine::{Observer, Run};
+use crate::error::{Error, Result};
+use crate::input::{units, words};
+use crate::load::{JOB_FILE, Options};
+use crate::model::{JobId, State};
+use crate::project::Project;
+use crate::results::Condition;
+use crate::store::runs;
+
+#[derive(Args)]
+pub(super) struct JobArguments {
+    /// The job file, or a folder that holds jobgen.yaml
+    #[arg(short, long, value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// A platform's name, or the path of a profile
+    #[arg(short, long, value_name = "NAME")]
+    platform: Option<String>,
+    /// Apply a variant of the job file; may be repeated
+    #[arg(long = "variant", value_name = "NAME", value_delimiter = ',')]
+    variants: Vec<String>,
+    /// Set a resource or parameter, as YAML; may be repeated
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    settings: Vec<String>,
+    /// The account to charge
+    #[arg(short = 'A', long)]
+    account: Option<String>,
+    /// A command to run in the current folder, with no need for a job file
+    #[arg(last = true)]
+    pub(super) command: Vec<String>,
+}
+
+impl JobArguments {
+    pub(super) fn load(self) -> Result<Project> {
+        let Self { file, platform, variants, settings, account, command } = self;
+        let project = Project::load(&Options { file, platform, variants, settings, account, command })?;
+        if project.loaded.is_built_in {
+            console::say(format!(
+                "There is no {JOB_FILE} here, so this is the built-in hello job; `jobgen init` writes it out."
+            ));
+        }
+        Ok(project)
+    }
+}
+
+#[derive(Args, Default)]
+pub(super) struct Selection {
+    /// Only these jobs, such as 3 or 0-9,12
+    #[arg(long = "job", value_name = "ID", value_delimiter = ',', value_parser = job_range)]
+    jobs: Vec<RangeInclusive<JobId>>,
+    /// Only the jobs for which this holds, such as 'nodes > 1'
+    #[arg(long = "where", value_name = "EXPR")]
+    conditions: Vec<String>,
+    /// Only the jobs in these states
+    #[arg(long = "state", value_name = "STATE", value_delimiter = ',', value_parser = state)]
+    states: Vec<State>,
+}
+
+impl Selection {
+    pub(super) fn is_everything(&self) -> bool {
+        self.jobs.is_empty() && !self.needs_states()
+    }
+
+    fn needs_states(&self) -> bool {
+        !self.states.is_empty() || !self.conditions.is_empty()
+    }
+
+    pub(super) fn apply(&self, run: &Run) -> Result<Vec<JobId>> {
+        let count = run.stored.jobs.len();
+        if let Some(range) = self.jobs.iter().find(|range| *range.end() >= count) {
+            return Err(Error::input(format!("there is no job {}", range.end()))
+                .help(format!("this run has {}", words::job_list(&run.all_jobs()))));
+        }
+        let mut jobs =
+            run.among(&run.all_jobs(), |record| self.states.is_empty() || self.states.contains(&record.state));
+        jobs.retain(|job| self.jobs.is_empty() || self.jobs.iter().any(|range| range.contains(job)));
+        for text in &self.conditions {
+            let condition = Condition::new(run, text)?;
+            jobs = jobs
+                .into_iter()
+                .filter_map(|job| condition.holds(job).map(|holds| holds.then_some(job)).transpose())
+                .collect::<Result<_>>()?;
+        }
+        Ok(jobs)
+    }
+}
+
+/// A run, and some of its jobs.
+#[derive(Args)]
+pub(super) struct RunArguments {
+    /// A run's path, name or number [default: the newest]
+    run: Option<String>,
+    #[command(flatten)]
+    pub(super) selection: Selection,
+}
+
+impl RunArguments {
+    pub(super) fn open(&self) -> Result<Run> {
+        open(self.run.as_deref())
+    }
+
+    /// Polls first only if the selection may depend on states.
+    pub(super) fn select(&self) -> Result<(Run, Vec<JobId>)> {
+        let mut run = self.open()?;
+        if self.selection.needs_states() {
+            refresh(&mut run)?;
+        }
+        let jobs = self.selection.apply(&run)?;
+        if jobs.is_empty() {
+            console::say("No job is selected.");
+        }
+        Ok((run, jobs))
+    }
+}
+
+pub(super) fn open(wanted: Option<&str>) -> Result<Run> {
+    let mut run = Run::open(runs::find(wanted)?)?;
+    if wanted.is_none() {
+        console::say(format!("Run {}", console::short(run.dir())));
+    }
+    run.pass_on_warnings(&mut Console::default());
+    Ok(run)
+}
+
+/// Polls, and only warns if the scheduler does not answer.
+pub(super) fn refresh(run: &mut Run) -> Result<()> {
+    if let Some(trouble) = run.poll()?.trouble {
+        Console::default().warn(&trouble.note("the states are the last known ones"));
+    }
+    Ok(())
+}
+
+fn job_range(text: &str) -> Result<RangeInclusive<JobId>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let range = first.trim().parse().ok().zip(last.trim().parse().ok()).filter(|(first, last)| first <= last);
+    range.map(|(first, last)| first..=last).ok_or("expected a job's number, or a range such as 0-9")
+}
+
+fn state(text: &str) -> Result<State, String> {
+    State::ALL
+        .into_iter()
+        .find(|state| state.name() == text)
+        .ok_or_else(|| words::suggest(text, State::ALL.map(State::name)))
+}
+
+pub(super) fn seconds(text: &str) -> Result<f64, String> {
+    units::wait_seconds(text).map_err(|error| format!("{}; write 90, 30s, 20m or 2h", error.message()))
+}

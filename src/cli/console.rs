@@ -1,0 +1,93 @@
+//! Data goes to stdout; messages, warnings and progress go to stderr.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::engine::Observer;
+use crate::error::{Error, Result, on_output};
+use crate::input::words;
+use crate::render::word;
+use crate::store::runs;
+
+pub(super) fn say(message: impl Display) {
+    // With nobody left to tell, there is nothing to do about a failure.
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+pub(super) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut output = BufWriter::new(io::stdout().lock());
+    write(&mut output).and_then(|()| output.flush()).map_err(|cause| on_output(&cause))
+}
+
+pub(super) fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(|output| {
+        serde_json::to_writer_pretty(&mut *output, value).map_err(io::Error::from).and_then(|()| writeln!(output))
+    })
+}
+
+/// A path from the current folder, where that is shorter.
+pub(super) fn short(path: &Path) -> String {
+    let inside = path.strip_prefix(std::env::current_dir().unwrap_or_default()).ok();
+    inside.filter(|path| !path.as_os_str().is_empty()).unwrap_or(path).display().to_string()
+}
+
+/// The words that apply `command` to this run.
+pub(super) fn command_for(command: &str, run_dir: &Path) -> String {
+    let is_default = runs::find(None).is_ok_and(|newest| newest.canonicalize().is_ok_and(|newest| newest == run_dir));
+    if is_default { format!("jobgen {command}") } else { format!("jobgen {command} {}", word(&short(run_dir))) }
+}
+
+/// A line of a job's log, without the colours and cursor movements that it may hold.
+pub(super) fn log_line(line: &str) -> String {
+    let plain = crate::input::units::pattern(r"\x1b\[[0-9;?]*[A-Za-z]").replace_all(line, "").replace('\t', "    ");
+    words::shortened(&words::one_line(&plain), 400)
+}
+
+/// Asks only on a terminal; elsewhere the answer is yes.
+pub(super) fn confirm(question: &str) -> Result<bool> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Ok(true);
+    }
+    _ = write!(io::stderr(), "{question} [y/N] ");
+    // Reading goes on through a signal, so Ctrl-C has to be looked for beside it.
+    let reader = std::thread::spawn(|| io::stdin().lines().next().and_then(Result::ok).unwrap_or_default());
+    while !reader.is_finished() {
+        crate::host::interrupt::sleep(0.05)?;
+    }
+    Ok(reader.join().is_ok_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
+}
+
+/// Shows a progress bar on a terminal, and each warning once.
+#[derive(Default)]
+pub(super) struct Console {
+    bar: Option<ProgressBar>,
+    warned: HashSet<String>,
+}
+
+impl Observer for Console {
+    fn advance(&mut self, done: usize, total: usize, detail: &str) {
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed} {wide_msg}");
+            ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+        });
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+        bar.set_message(detail.to_owned());
+    }
+
+    fn warn(&mut self, warning: &Error) {
+        if self.warned.insert(warning.message().to_owned()) {
+            self.bar.clone().unwrap_or_else(ProgressBar::hidden).suspend(|| say(warning.as_warning()));
+        }
+    }
+}
+
+impl Drop for Console {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}

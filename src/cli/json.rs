@@ -1,0 +1,72 @@
+//! The one shape that `--json` prints for `plan`, `render`, `submit`, `status` and `wait`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::console;
+use crate::engine::Run;
+use crate::error::Result;
+use crate::model::{Job, JobId, Profile, Resources, SchedulerKind, State, layout};
+use crate::store::Record;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<&'a Path>,
+    platform: &'a str,
+    jobs: Vec<JobView<'a>>,
+}
+
+#[derive(Serialize)]
+struct JobView<'a> {
+    id: JobId,
+    step: &'a str,
+    scheduler: SchedulerKind,
+    params: &'a Map<String, Value>,
+    resources: &'a Resources,
+    #[serde(flatten)]
+    on_disk: Option<OnDisk<'a>>,
+}
+
+#[derive(Serialize)]
+struct OnDisk<'a> {
+    dir: PathBuf,
+    script: PathBuf,
+    state: State,
+    reason: Option<&'a str>,
+    scheduler_id: Option<&'a str>,
+    attempt: u32,
+    exit_code: Option<i32>,
+}
+
+impl<'a> JobView<'a> {
+    fn new(job: &'a Job, scheduler: SchedulerKind, on_disk: Option<OnDisk<'a>>) -> Self {
+        Self { id: job.id, step: &job.step, scheduler, params: &job.params, resources: &job.resources, on_disk }
+    }
+}
+
+pub(super) fn print_plan(profile: &Profile, jobs: &[Job]) -> Result<()> {
+    let jobs = jobs.iter().map(|job| JobView::new(job, profile.scheduler, None)).collect();
+    console::print_json(&Document { run: None, platform: &profile.name, jobs })
+}
+
+pub(super) fn print_run(run: &Run, jobs: &[JobId]) -> Result<()> {
+    let stored = &run.stored;
+    let view = |id: &JobId| {
+        let (record, dir) = (&run.records()[*id], stored.job_dir(*id));
+        let on_disk = OnDisk {
+            script: dir.join(layout::JOB_SCRIPT),
+            dir,
+            state: record.state,
+            reason: record.reason.as_deref(),
+            scheduler_id: record.id.as_deref(),
+            attempt: Record::ATTEMPT,
+            exit_code: record.exit_code,
+        };
+        JobView::new(&stored.jobs[*id], stored.manifest.scheduler, Some(on_disk))
+    };
+    let jobs = jobs.iter().map(view).collect();
+    console::print_json(&Document { run: Some(&stored.dir), platform: &stored.manifest.facts.platform, jobs })
+}

@@ -1,0 +1,114 @@
+//! The command line: one file for each command, and the only code that prints.
+
+mod arguments;
+mod cancel;
+mod collect;
+mod console;
+mod init;
+mod json;
+mod logs;
+mod plan;
+mod platforms;
+mod render;
+mod run;
+mod runs;
+mod show;
+mod status;
+mod submit;
+mod wait;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::error::{Kind, Result};
+use crate::host::interrupt;
+
+/// Render, submit, watch and collect sweeps of jobs on HPC and accelerator systems.
+#[derive(Parser)]
+#[command(name = "jobgen", version, after_help = EVERYDAY)]
+enum Command {
+    /// Write a commented job file to start from
+    #[command(after_help = "Example:\n  jobgen init hello")]
+    Init(init::Init),
+    /// List the platforms, or show one
+    #[command(after_help = "Example:\n  jobgen platforms show jureca-a100")]
+    Platforms(platforms::Platforms),
+    /// Check the job file and list its jobs, writing nothing
+    #[command(after_help = "Example:\n  jobgen plan -p jureca-a100 --set 'nodes=[1,2]'")]
+    Plan(plan::Plan),
+    /// Write a run: a folder of scripts to review and submit
+    #[command(after_help = "Example:\n  jobgen render --platform jureca-a100 -A my-project")]
+    Render(render::Render),
+    /// Print a job's scripts
+    #[command(after_help = "Example:\n  jobgen show --job 3")]
+    Show(show::Show),
+    /// Send the jobs that have not been sent
+    #[command(after_help = "Example:\n  jobgen submit --job 0")]
+    Submit(submit::Submit),
+    /// Show where the jobs stand, and why
+    #[command(after_help = "Example:\n  jobgen status --state failed,timeout")]
+    Status(status::Status),
+    /// Wait for the jobs to end, and send those that were held back
+    #[command(after_help = "Example:\n  jobgen wait --timeout 2h")]
+    Wait(wait::Wait),
+    /// Print what jobs wrote
+    #[command(after_help = "Example:\n  jobgen logs --job 3 --follow")]
+    Logs(logs::Logs),
+    /// Stop jobs
+    #[command(after_help = "Example:\n  jobgen cancel --where 'nodes > 2'")]
+    Cancel(cancel::Cancel),
+    /// Print the table of results
+    #[command(after_help = "Example:\n  jobgen collect --format csv > results.csv")]
+    Collect(collect::Collect),
+    /// Render, submit, wait and collect in one
+    #[command(
+        after_help = "Examples:\n  jobgen run -f examples/hello\n  jobgen run -p slurm --set nodes=2 -- hostname"
+    )]
+    Run(run::RunAll),
+    /// List the runs in this folder
+    #[command(after_help = "Example:\n  jobgen runs")]
+    Runs(runs::Runs),
+}
+
+const EVERYDAY: &str = "The everyday path:
+  jobgen render --platform jureca-a100
+  jobgen show
+  jobgen submit
+  jobgen status
+
+Exit status: 0; 1 if awaited jobs did not all succeed; 2 for bad input; 3 if a scheduler refused or did not answer.";
+
+/// Runs the command line with this process's arguments.
+#[must_use]
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    interrupt::catch();
+    command.run().unwrap_or_else(|error| {
+        if !matches!(error.kind(), Kind::ClosedPipe | Kind::Interrupted) {
+            console::say(&error);
+        }
+        error.exit_code().into()
+    })
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        let done = match self {
+            Self::Submit(command) => return command.run(),
+            Self::Wait(command) => return command.run(),
+            Self::Run(command) => return command.run(),
+            Self::Init(command) => command.run(),
+            Self::Platforms(command) => command.run(),
+            Self::Plan(command) => command.run(),
+            Self::Render(command) => command.run(),
+            Self::Show(command) => command.run(),
+            Self::Status(command) => command.run(),
+            Self::Logs(command) => command.run(),
+            Self::Cancel(command) => command.run(),
+            Self::Collect(command) => command.run(),
+            Self::Runs(command) => command.run(),
+        };
+        done.map(|()| ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,92 @@
+//! `jobgen platforms`
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::console::{self, Console};
+use crate::engine::Observer;
+use crate::error::Result;
+use crate::input::{Node, Shape, Text, value, words};
+use crate::load::SearchPath;
+use crate::load::profiles::Profiles;
+use crate::results::Row;
+use crate::results::table::Table;
+
+#[derive(clap::Args)]
+pub(super) struct Platforms {
+    #[command(subcommand)]
+    action: Option<Action>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show a profile with all that it extends, and where each value comes from
+    #[command(after_help = "Example:\n  jobgen platforms show jureca-a100")]
+    Show {
+        /// A platform's name, or the path of a profile
+        name: String,
+    },
+}
+
+impl Platforms {
+    pub(super) fn run(self) -> Result<()> {
+        let here = Path::new(".");
+        let profiles = Profiles::new(&SearchPath::new(here));
+        let load = |name: &str| profiles.load(&Text::named("the command line", name), here);
+        let (mut rows, mut console) = (Vec::new(), Console::default());
+        if let Some(Action::Show { name }) = &self.action {
+            let tree = load(name)?.tree;
+            if self.json {
+                return console::print_json(&value::to_json(&tree.to_value()));
+            }
+            let mut lines = Vec::new();
+            outline(&tree, 0, &mut lines);
+            return console::print(|output| lines.iter().try_for_each(|line| writeln!(output, "{line}")));
+        }
+        for name in profiles.names() {
+            match load(&name) {
+                Ok(profile) if profile.is_abstract => {}
+                Ok(profile) => {
+                    let cells = [
+                        ("name", name),
+                        ("scheduler", profile.scheduler.name().into()),
+                        ("description", profile.description),
+                    ];
+                    rows.push(
+                        cells.into_iter().map(|(key, text)| (key.to_owned(), Value::from(text))).collect::<Row>(),
+                    );
+                }
+                Err(error) => console.warn(&error),
+            }
+        }
+        if self.json {
+            return console::print_json(&rows);
+        }
+        console::print(|output| Table::new(&rows, ["name", "scheduler", "description"]).write_text(output))
+    }
+}
+
+/// The map as YAML, with each value's file and line in a comment.
+fn outline(map: &Node, depth: usize, lines: &mut Vec<String>) {
+    for (key, node) in map.entries().unwrap_or_default() {
+        let start = format!("{}{key}:", "  ".repeat(depth));
+        let shown = match &node.shape {
+            Shape::Map(entries) if !entries.is_empty() => {
+                lines.push(start);
+                outline(node, depth + 1, lines);
+                continue;
+            }
+            Shape::Scalar { text, .. }
+                if !text.is_empty() && text.chars().all(|c| words::is_name_character(c) || "-./".contains(c)) =>
+            {
+                text.clone()
+            }
+            _ => value::to_json(&node.to_value()).to_string(),
+        };
+        lines.push(format!("{:44} # {}", format!("{start} {shown}"), node.origin.file_and_line()));
+    }
+}

@@ -1,0 +1,44 @@
+//! `jobgen render`
+
+use std::path::PathBuf;
+
+use super::arguments::JobArguments;
+use super::console::{self, Console};
+use super::{json, plan};
+use crate::engine::Run;
+use crate::error::Result;
+use crate::model::layout;
+
+#[derive(clap::Args)]
+pub(super) struct Render {
+    /// Write the run here, not under jobgen-runs
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub(super) json: bool,
+    #[command(flatten)]
+    pub(super) job: JobArguments,
+}
+
+impl Render {
+    pub(super) fn run(self) -> Result<()> {
+        let as_json = self.json;
+        let dir = self.write()?;
+        let script = console::short(&layout::job_dir(&dir, 0).join(layout::JOB_SCRIPT));
+        console::say(format!("Read:  {script} and the scripts beside it, or: {}", console::command_for("show", &dir)));
+        console::say(format!("Then:  {}", console::command_for("submit", &dir)));
+        if as_json {
+            let run = Run::open(&dir)?;
+            return json::print_run(&run, &run.all_jobs());
+        }
+        console::print(|output| writeln!(output, "{}", console::short(&dir)))
+    }
+
+    pub(super) fn write(self) -> Result<PathBuf> {
+        let project = self.job.load()?;
+        let (dir, totals) = project.write(self.out.as_deref(), &mut Console::default())?;
+        console::say(format!("Rendered {}", plan::describe(&project, &totals)));
+        Ok(dir)
+    }
+}

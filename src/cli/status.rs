@@ -1,0 +1,159 @@
+//! `jobgen status`
+
+use std::io::{self, IsTerminal, Write};
+
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::arguments::RunArguments;
+use super::console::{self, Console};
+use super::json;
+use crate::engine::{Observer, Run};
+use crate::error::Result;
+use crate::host::interrupt;
+use crate::input::words;
+use crate::model::{JobId, State, layout};
+use crate::results::Row;
+use crate::results::table::{self, Table};
+use crate::store::{Record, job_files};
+
+const MOST_ROWS: usize = 20;
+const MOST_LOGS: usize = 3;
+const LOG_LINES: usize = 8;
+
+#[derive(clap::Args)]
+pub(super) struct Status {
+    #[command(flatten)]
+    target: RunArguments,
+    /// List every job, however many there are
+    #[arg(long)]
+    all: bool,
+    /// Keep showing changes until the jobs have ended
+    #[arg(long, conflicts_with = "json")]
+    watch: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Status {
+    pub(super) fn run(self) -> Result<()> {
+        let mut run = self.target.open()?;
+        let (mut pace, mut shown, mut console) = (run.pace(), Vec::new(), Console::default());
+        loop {
+            let trouble = run.poll()?.trouble.map(|trouble| trouble.note("the states shown are the last known ones"));
+            let jobs = self.target.selection.apply(&run)?;
+            if self.json {
+                return json::print_run(&run, &jobs).and(trouble.map_or(Ok(()), Err));
+            }
+            let mut text = Vec::new();
+            _ = describe(&run, &jobs, self.all || !self.target.selection.is_everything(), &mut text);
+            let has_changed = text != shown;
+            if has_changed {
+                let clear = if self.watch && io::stdout().is_terminal() { "\x1b[H\x1b[2J" } else { "" };
+                console::print(|output| output.write_all(&[clear.as_bytes(), &text].concat()))?;
+                shown = text;
+            }
+            if !self.watch || !run.records().iter().any(|record| record.state.is_in_flight()) {
+                suggest_next(&run, &jobs);
+                return trouble.map_or(Ok(()), Err);
+            }
+            if let Some(trouble) = &trouble {
+                console.warn(trouble);
+            }
+            interrupt::sleep(pace.next(has_changed))?;
+        }
+    }
+}
+
+fn has_gone_wrong(record: &Record) -> bool {
+    matches!(record.state, State::Failed | State::Timeout | State::Lost)
+}
+
+fn describe(run: &Run, jobs: &[JobId], lists_all: bool, output: &mut dyn Write) -> io::Result<()> {
+    let summary = if jobs.is_empty() { "none is selected".to_owned() } else { run.summary(jobs) };
+    writeln!(output, "{} on {}: {summary}", words::count(jobs.len(), "job"), run.stored.manifest.facts.platform)?;
+    if lists_all || jobs.len() <= MOST_ROWS {
+        list(run, jobs, output)?;
+        return show_logs(run, jobs, output);
+    }
+    let mut waiting: IndexMap<(State, &str), Vec<JobId>> = IndexMap::new();
+    for job in run.among(jobs, |record| !record.state.is_final() && record.reason.is_some()) {
+        let record = &run.records()[job];
+        waiting.entry((record.state, record.reason.as_deref().unwrap_or_default())).or_default().push(job);
+    }
+    for ((state, reason), jobs) in waiting.iter().take(MOST_ROWS) {
+        writeln!(output, "  {} {state}: {} ({})", jobs.len(), words::one_line(reason), words::job_list(jobs))?;
+    }
+    explain_failures(run, jobs, output)
+}
+
+/// The jobs that went wrong, and the end of their stderr.
+pub(super) fn explain_failures(run: &Run, jobs: &[JobId], output: &mut dyn Write) -> io::Result<()> {
+    let failed = run.among(jobs, has_gone_wrong);
+    list(run, &failed[..failed.len().min(MOST_ROWS)], output)?;
+    if failed.len() > MOST_ROWS {
+        writeln!(output, "and {} more, which `jobgen status --all` lists", failed.len() - MOST_ROWS)?;
+    }
+    show_logs(run, jobs, output)
+}
+
+fn list(run: &Run, jobs: &[JobId], output: &mut dyn Write) -> io::Result<()> {
+    const LONGEST_VALUE: usize = 32;
+    if jobs.is_empty() {
+        return Ok(());
+    }
+    // Among a few jobs an axis may not vary, so the run's first and last are looked at too.
+    let sample = jobs.iter().copied().chain([0, run.stored.jobs.len() - 1]);
+    let mut rows: Vec<Row> = sample.map(|job| run.stored.jobs[job].columns()).collect();
+    let axes: Vec<String> = table::keys(&rows).into_iter().filter(|key| table::varies(&rows, key)).collect();
+    rows.truncate(jobs.len());
+    for (row, job) in rows.iter_mut().zip(jobs) {
+        for text in row.values_mut().filter(|cell| cell.is_string()) {
+            *text = words::shortened(text.as_str().unwrap_or_default(), LONGEST_VALUE).into();
+        }
+        let record = &run.records()[*job];
+        let reason = record.reason.clone().unwrap_or_default();
+        let cells = [
+            ("id", json!(job)),
+            ("state", json!(record.state)),
+            ("scheduler_id", json!(record.id)),
+            ("reason", json!(reason)),
+        ];
+        row.extend(cells.map(|(key, cell)| (key.to_owned(), cell)));
+    }
+    let has_reason = rows.iter().any(|row| row["reason"] != "");
+    let keys = ["id", "state", "scheduler_id"]
+        .into_iter()
+        .chain(axes.iter().map(String::as_str))
+        .chain(has_reason.then_some("reason"));
+    writeln!(output)?;
+    Table::new(&rows, keys.filter(|key| !table::is_empty(&rows, key))).write_text(output)
+}
+
+fn show_logs(run: &Run, jobs: &[JobId], output: &mut dyn Write) -> io::Result<()> {
+    let mut shown = Vec::new();
+    for job in run.among(jobs, has_gone_wrong).into_iter().take(MOST_ROWS) {
+        let logs = [layout::STDERR, layout::STDOUT].map(|log| run.stored.job_dir(job).join(log));
+        let mut tails = logs.iter().map(|log| (log, job_files::tail(log, LOG_LINES)));
+        let Some((log, lines)) = tails.find(|(_, lines)| !lines.is_empty()) else { continue };
+        if shown.len() < MOST_LOGS && !shown.contains(&lines) {
+            writeln!(output, "\nThe end of {}:", console::short(log))?;
+            lines.iter().try_for_each(|line| writeln!(output, "  {}", console::log_line(line)))?;
+            shown.push(lines);
+        }
+    }
+    Ok(())
+}
+
+fn suggest_next(run: &Run, jobs: &[JobId]) {
+    let any = |test: fn(&Record) -> bool| !run.among(jobs, test).is_empty();
+    let next = if any(|record| record.state.is_in_flight() || record.is_held()) {
+        "wait"
+    } else if any(|record| record.state == State::Rendered) {
+        "submit"
+    } else {
+        "collect"
+    };
+    console::say(format!("Next:  {}", console::command_for(next, run.dir())));
+}

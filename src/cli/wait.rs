@@ -1,0 +1,55 @@
+//! `jobgen wait`
+
+use std::process::ExitCode;
+
+use super::arguments::{self, RunArguments};
+use super::console::{self, Console};
+use super::{json, status};
+use crate::engine::{Run, Sending, Waiting};
+use crate::error::{Kind, Result};
+use crate::input::words;
+use crate::model::{JobId, State};
+
+#[derive(clap::Args)]
+pub(super) struct Wait {
+    #[command(flatten)]
+    target: RunArguments,
+    /// Stop waiting after this long, such as 90 (seconds) or 2h; the jobs go on
+    #[arg(long, value_name = "TIME", value_parser = arguments::seconds)]
+    timeout: Option<f64>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Wait {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let (mut run, jobs) = self.target.select()?;
+        let waiting = Waiting { timeout_s: self.timeout, sending: Sending::default() };
+        let outcome = if jobs.is_empty() { ExitCode::SUCCESS } else { wait(&mut run, &jobs, &waiting)? };
+        if self.json {
+            json::print_run(&run, &jobs)?;
+        }
+        Ok(outcome)
+    }
+}
+
+/// Waits, and says how it went.
+pub(super) fn wait(run: &mut Run, jobs: &[JobId], waiting: &Waiting) -> Result<ExitCode> {
+    let outcome = run.wait_for(jobs, waiting, &mut Console::default());
+    let say_how_to_go_on = |opening: &str| {
+        let [wait, cancel] = ["wait", "cancel"].map(|command| console::command_for(command, run.dir()));
+        console::say(format!("{opening}; the jobs go on. Wait for them with `{wait}`, or stop them with `{cancel}`."));
+    };
+    if outcome.as_ref().is_err_and(|error| error.kind() == Kind::Interrupted) {
+        say_how_to_go_on("\nDetached");
+    }
+    let awaited = outcome?;
+    console::say(format!("{}: {}", words::count(jobs.len(), "job"), run.summary(jobs)));
+    _ = status::explain_failures(run, &awaited, &mut std::io::stderr());
+    if !run.among(&awaited, |record| !record.state.is_final()).is_empty() {
+        say_how_to_go_on("Stopped waiting");
+    }
+    let all_succeeded = run.among(&awaited, |record| record.state != State::Succeeded).is_empty();
+    Ok(if all_succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

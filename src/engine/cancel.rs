@@ -1,0 +1,61 @@
+//! Cancels jobs, and only such as the scheduler has just shown to be this run's.
+
+use std::collections::HashSet;
+
+use super::{Run, among};
+use crate::error::{Error, Result};
+use crate::host::{self, interrupt};
+use crate::model::{JobId, State};
+use crate::scheduler::{self, Sighting};
+use crate::store::{Event, Record};
+
+/// How long to wait for cancelled jobs to end, so that the next `status` shows them as cancelled.
+const PATIENCE_S: f64 = 15.0;
+
+impl Run {
+    /// Returns the jobs that were queued, running or held back.
+    pub(crate) fn cancel(&mut self, jobs: &[JobId]) -> Result<Vec<JobId>> {
+        let mut poll = self.poll()?;
+        let (foreign, own): (Vec<JobId>, Vec<JobId>) = jobs.iter().partition(|job| self.is_foreign(**job));
+        let targets = self.among(&own, |record| record.state.is_in_flight() || record.is_held());
+        if let Some(job) = foreign.first().filter(|_| targets.is_empty()) {
+            let why = self.records()[*job].reason.clone().unwrap_or_default();
+            let error =
+                Error::input(format!("this run is a copy or has moved, so job {job} is not its to cancel: {why}"));
+            return Err(error.help("cancel it in the original, or with the scheduler's own command"));
+        }
+        if let Some(trouble) = poll.trouble.take().filter(|_| poll.active.is_empty()) {
+            return Err(trouble.note("nothing was cancelled"));
+        }
+        self.ledger.commit(|records| {
+            let unsent = among(records, &targets, |record| record.state == State::Rendered);
+            let reason = || "cancelled before it was sent".to_owned();
+            let ends = unsent.into_iter().map(|job| Event::Ended {
+                job,
+                state: State::Cancelled,
+                reason: reason(),
+                exit_code: None,
+                id: None,
+            });
+            ends.chain([Event::CancelRequested { jobs: targets.clone() }]).collect()
+        })?;
+        let wanted: HashSet<JobId> = targets.iter().copied().collect();
+        let (mut told, mut pace, began) = (HashSet::new(), self.pace(), host::now());
+        loop {
+            // A submission that was under way shows up only in a later round.
+            let fresh: Vec<&Sighting> =
+                poll.active.iter().filter(|job| wanted.contains(&job.job) && told.insert(job.id.clone())).collect();
+            if !fresh.is_empty() {
+                scheduler::of(&self.stored).cancel(&fresh)?;
+            }
+            if self.among(&targets, |record: &Record| record.state.is_in_flight()).is_empty()
+                || host::now() - began > PATIENCE_S
+            {
+                self.ledger.save();
+                return Ok(targets);
+            }
+            interrupt::sleep(pace.next(false) / 4.0)?;
+            poll = self.poll()?;
+        }
+    }
+}

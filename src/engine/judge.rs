@@ -1,0 +1,201 @@
+//! Decides one job's state from the evidence. The done file decides; the scheduler explains, and catches the jobs
+//! that could not write one.
+
+use crate::input::units;
+use crate::model::{Job, State};
+use crate::scheduler::{Sighting, Status, Verdict};
+use crate::store::job_files::{Claim, Done};
+use crate::store::{Event, Record};
+
+/// With the grace period, what it takes to believe that a job is gone.
+const MISSES_NEEDED: u32 = 3;
+
+pub(super) struct Evidence<'a> {
+    pub(super) claim: Option<&'a Claim>,
+    pub(super) done: Option<&'a Done>,
+    pub(super) scheduler: Reply<'a>,
+    /// Whether the command that submits the job may still be at work.
+    pub(super) is_being_sent: bool,
+    pub(super) now: f64,
+    pub(super) grace_s: f64,
+}
+
+pub(super) enum Reply<'a> {
+    /// No answer, which changes nothing.
+    Silent,
+    /// The job was sent from a folder of which this one is a copy, so the scheduler's job is not this one's.
+    Foreign(&'a std::path::Path),
+    /// Not listed, with what the job's log says about being stopped.
+    Absent(Option<Verdict>),
+    Listed(&'a Sighting),
+}
+
+/// The record as this poll leaves it, and what the journal must keep of that.
+pub(super) fn judge(job: &Job, known: &Record, evidence: &Evidence<'_>) -> (Record, Option<Event>) {
+    let mut case = Case { job, record: known.clone(), evidence };
+    if let Some(id) = evidence.claim.and_then(|claim| claim.id.clone()) {
+        case.record.id = Some(id);
+    }
+    let event = case.decide();
+    (case.record, event)
+}
+
+struct Case<'a> {
+    job: &'a Job,
+    record: Record,
+    evidence: &'a Evidence<'a>,
+}
+
+impl Case<'_> {
+    fn decide(&mut self) -> Option<Event> {
+        let Evidence { claim, done, .. } = *self.evidence;
+        if let Some(done) = done.filter(|done| done.succeeded()) {
+            (self.record.exit_code, self.record.missing) = (Some(done.exit_code()), None);
+            return self.show(State::Succeeded, None);
+        }
+        if self.record.state.is_final() {
+            return done.map(|_| self.end(None));
+        }
+        match &self.evidence.scheduler {
+            Reply::Silent if self.record.state == State::Rendered && claim.is_some() => {
+                self.show(State::Unknown, Some("it has started, but the scheduler does not answer".to_owned()))
+            }
+            Reply::Silent => None,
+            Reply::Foreign(_) if done.is_some() => Some(self.end(None)),
+            Reply::Foreign(dir) => self.show(State::Unknown, Some(format!("it was submitted from {}", dir.display()))),
+            Reply::Absent(logged) => self.when_absent(logged.as_ref()),
+            Reply::Listed(sighting) => self.when_listed(sighting),
+        }
+    }
+
+    fn when_listed(&mut self, sighting: &Sighting) -> Option<Event> {
+        let (claim, done) = (self.evidence.claim, self.evidence.done);
+        let is_new = self.record.id.as_ref() != Some(&sighting.id);
+        let (state, reason) = match &sighting.status {
+            Status::Queued(reason) => (State::Queued, reason.clone()),
+            Status::Running(reason) => (State::Running, reason.clone()),
+            Status::Elsewhere(_) if done.is_some() => return Some(self.end(None)),
+            Status::Elsewhere(host) => {
+                (if claim.is_some() { State::Running } else { State::Queued }, Some(format!("on {host}")))
+            }
+            Status::Abandoned if self.evidence.is_being_sent => return None,
+            Status::Abandoned => return Some(self.unsent("the runner ended before this job's turn")),
+            Status::Ended(verdict) => {
+                self.record.id = Some(sighting.id.clone());
+                return self.when_ended(verdict);
+            }
+        };
+        self.record.missing = None;
+        self.show(state, reason);
+        (self.record.id, self.record.cluster) = (Some(sighting.id.clone()), sighting.cluster.clone());
+        is_new.then(|| Event::Accepted { job: self.job.id, id: sighting.id.clone(), cluster: sighting.cluster.clone() })
+    }
+
+    fn when_ended(&mut self, verdict: &Verdict) -> Option<Event> {
+        let is_settled = match verdict {
+            Verdict::Timeout | Verdict::Cancelled | Verdict::OutOfMemory => true,
+            // The same id may yet return to the queue.
+            Verdict::NodeFailure | Verdict::Preempted => false,
+            Verdict::Completed | Verdict::Failed(_) => self.evidence.done.is_some(),
+        };
+        if is_settled || self.has_stayed_missing() {
+            return Some(self.end(Some(verdict)));
+        }
+        let reason = match verdict {
+            Verdict::NodeFailure | Verdict::Preempted => "stopped by the scheduler, which may requeue it",
+            _ => "it has ended; waiting for its done file",
+        };
+        self.show(State::Running, Some(reason.to_owned()))
+    }
+
+    fn when_absent(&mut self, logged: Option<&Verdict>) -> Option<Event> {
+        let has_started = self.evidence.claim.is_some();
+        if self.evidence.done.is_some() || logged.is_some() {
+            return Some(self.end(logged));
+        }
+        if !has_started && (self.record.state == State::Rendered || self.evidence.is_being_sent) {
+            return None;
+        }
+        let has_id = self.record.id.is_some();
+        if has_id && self.record.cancel_requested {
+            return Some(self.end(Some(&Verdict::Cancelled)));
+        }
+        if self.has_stayed_missing() {
+            return Some(if has_id || has_started {
+                self.end(None)
+            } else {
+                self.unsent("it never reached the scheduler")
+            });
+        }
+        if has_id || has_started {
+            let state = if has_started { State::Running } else { self.record.state };
+            self.show(state, Some("the scheduler no longer lists it; waiting for its done file".to_owned()));
+        }
+        None
+    }
+
+    fn has_stayed_missing(&mut self) -> bool {
+        let (misses, since) = self.record.missing.unwrap_or((0, self.evidence.now));
+        self.record.missing = Some((misses + 1, since));
+        misses + 1 >= MISSES_NEEDED && self.evidence.now - since >= self.evidence.grace_s
+    }
+
+    fn show(&mut self, state: State, reason: Option<String>) -> Option<Event> {
+        (self.record.state, self.record.reason) = (state, reason);
+        None
+    }
+
+    fn unsent(&self, reason: &str) -> Event {
+        if self.record.cancel_requested {
+            return self.end(Some(&Verdict::Cancelled));
+        }
+        Event::Unsent { jobs: vec![self.job.id], reason: reason.to_owned(), send_again: true }
+    }
+
+    fn end(&self, verdict: Option<&Verdict>) -> Event {
+        let done = self.evidence.done;
+        let limit = self.job.resources.time_limit_s.map(|seconds| format!(" of {}", units::show_time(seconds)));
+        let was_stopped = done.is_none_or(|done| done.signal.is_some());
+        let failed = |reason: &str| (State::Failed, reason.to_owned());
+        let (state, reason) = match (verdict, done) {
+            (Some(Verdict::Timeout), _) => {
+                (State::Timeout, format!("it reached its time limit{}", limit.unwrap_or_default()))
+            }
+            (Some(Verdict::Cancelled), _) if !self.record.cancel_requested => {
+                (State::Cancelled, "cancelled outside jobgen".into())
+            }
+            _ if self.record.cancel_requested && (was_stopped || verdict == Some(&Verdict::Cancelled)) => {
+                (State::Cancelled, "cancelled with `jobgen cancel`".to_owned())
+            }
+            (Some(Verdict::OutOfMemory), _) => failed("it ran out of memory"),
+            (Some(Verdict::NodeFailure), _) => failed("a node failed"),
+            (Some(Verdict::Preempted), _) => failed("it was pre-empted"),
+            (_, Some(done)) => failed(&failure(done)),
+            (Some(Verdict::Failed(words)), None) => failed(&format!("{words}, and there is no done file")),
+            (Some(_), None) => (State::Lost, "it ended, but its done file never appeared".to_owned()),
+            (None, None) => (State::Lost, "it is gone, and left no done file".to_owned()),
+        };
+        Event::Ended {
+            job: self.job.id,
+            state,
+            reason,
+            exit_code: done.map(Done::exit_code),
+            id: self.record.id.clone(),
+        }
+    }
+}
+
+fn failure(done: &Done) -> String {
+    let code = done.exit_code();
+    match (&done.reason, &done.signal, done.stage.as_str()) {
+        (Some(reason), ..) => reason.clone(),
+        (_, Some(signal), _) => format!("it was ended by SIG{signal}"),
+        (.., "command") if code == 0 => {
+            "the command exited with 0, which `success.exit_codes` does not list".to_owned()
+        }
+        (.., "command") => format!("the command exited with {code}"),
+        (.., "environment") => format!("setting up the environment failed with {code}"),
+        (.., "checks") => "grep could not check the `success` patterns".to_owned(),
+        (.., hook) => format!("`{hook}` ended the job with {code}"),
+    }
+}

@@ -1,0 +1,105 @@
+//! Submits, polls and cancels, with one state machine for all schedulers.
+
+mod cancel;
+mod judge;
+mod poll;
+mod submit;
+mod wait;
+
+use std::path::Path;
+
+pub(crate) use submit::{Sending, Sent};
+pub(crate) use wait::Waiting;
+
+use crate::error::{Error, Result};
+use crate::model::{JobId, State};
+use crate::store::{Ledger, Record, Stored};
+
+/// A rendered run: a folder of jobs, and what is known of each.
+pub struct Run {
+    pub(crate) stored: Stored,
+    ledger: Ledger,
+}
+
+/// Hears how far a long operation has come, and what went wrong on the way without stopping it.
+pub(crate) trait Observer {
+    fn advance(&mut self, _done: usize, _total: usize, _detail: &str) {}
+    fn warn(&mut self, _warning: &Error) {}
+}
+
+impl Observer for () {}
+
+impl Run {
+    /// Opens the run in `dir`.
+    ///
+    /// # Errors
+    /// If it is no run, is damaged, or was written by a newer jobgen.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
+        let stored = Stored::open(dir.as_ref())?;
+        let ledger = Ledger::open(&stored.dir, stored.jobs.len())?;
+        Ok(Self { stored, ledger })
+    }
+
+    /// The run's folder.
+    #[must_use]
+    pub fn dir(&self) -> &Path {
+        &self.stored.dir
+    }
+
+    /// Sends every job that has not been sent.
+    ///
+    /// # Errors
+    /// If the scheduler refuses a job or does not answer. The jobs sent until then stay sent.
+    pub fn submit(&mut self) -> Result<()> {
+        self.send(&self.all_jobs(), &Sending::default(), &mut ()).and_then(Sent::into_result).map(drop)
+    }
+
+    /// Blocks until every submitted job has ended, and returns the states of all jobs.
+    ///
+    /// # Errors
+    /// If nothing was submitted, or if the scheduler refuses a job that was held back.
+    pub fn wait(&mut self) -> Result<Vec<State>> {
+        self.wait_for(&self.all_jobs(), &Waiting::default(), &mut ())?;
+        Ok(self.states())
+    }
+
+    /// The state of each job now, in the order of their ids.
+    ///
+    /// # Errors
+    /// If the scheduler does not answer.
+    pub fn status(&mut self) -> Result<Vec<State>> {
+        self.poll()?.trouble.map_or_else(|| Ok(self.states()), Err)
+    }
+
+    fn states(&self) -> Vec<State> {
+        self.records().iter().map(|record| record.state).collect()
+    }
+
+    pub(crate) fn records(&self) -> &[Record] {
+        &self.ledger.records
+    }
+
+    pub(crate) fn all_jobs(&self) -> Vec<JobId> {
+        (0..self.stored.jobs.len()).collect()
+    }
+
+    /// Those of `jobs` whose record passes `test`.
+    pub(crate) fn among(&self, jobs: &[JobId], test: impl Fn(&Record) -> bool) -> Vec<JobId> {
+        among(self.records(), jobs, test)
+    }
+
+    pub(crate) fn pass_on_warnings(&mut self, observer: &mut dyn Observer) {
+        self.ledger.warnings.take().iter().for_each(|warning| observer.warn(warning));
+    }
+
+    /// "2 succeeded, 1 failed".
+    pub(crate) fn summary(&self, jobs: &[JobId]) -> String {
+        let count = |state: State| (jobs.iter().filter(|job| self.records()[**job].state == state).count(), state);
+        let counts = State::ALL.map(count).into_iter().filter(|(count, _)| *count > 0);
+        counts.map(|(count, state)| format!("{count} {state}")).collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn among(records: &[Record], jobs: &[JobId], test: impl Fn(&Record) -> bool) -> Vec<JobId> {
+    jobs.iter().copied().filter(|job| test(&records[*job])).collect()
+}

@@ -1,0 +1,218 @@
+//! One round of finding out: read the jobs' files, ask the scheduler once, and record what follows.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::Run;
+use super::judge::{Evidence, Reply, judge};
+use crate::error::{Error, Kind, Result};
+use crate::host;
+use crate::model::{JobId, State, layout};
+use crate::scheduler::{self, Answer, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting};
+use crate::store::job_files::{self, Claim, Done};
+use crate::store::{Event, Record, Submission};
+
+/// How far the clocks of a login node and a scheduler are taken to differ.
+const CLOCK_SLACK_S: f64 = 2.0;
+
+#[derive(Default)]
+pub(crate) struct Poll {
+    /// Why the scheduler gave no answer about jobs that needed one.
+    pub(crate) trouble: Option<Error>,
+    /// What the scheduler holds of this run's jobs.
+    pub(super) active: Vec<Sighting>,
+    /// Jobs of a run that was in the same folder before, and has been deleted.
+    pub(super) strays: Vec<Sighting>,
+}
+
+/// A job that is not settled, with what its folder holds.
+struct Open {
+    job: JobId,
+    dir: PathBuf,
+    claim: Option<Claim>,
+    done: Option<Done>,
+}
+
+impl Open {
+    fn read(&mut self) {
+        self.claim = Claim::read(&self.dir, Record::ATTEMPT);
+        self.done = self.claim.as_ref().and_then(|_| Done::read(&self.dir, Record::ATTEMPT));
+    }
+
+    fn id<'a>(&'a self, record: &'a Record) -> Option<&'a str> {
+        self.claim.as_ref().and_then(|claim| claim.id.as_deref()).or(record.id.as_deref())
+    }
+}
+
+impl Run {
+    pub(crate) fn poll(&mut self) -> Result<Poll> {
+        self.ledger.catch_up()?;
+        // An end that was concluded without a done file is still open to a late one.
+        let is_open = |record: &Record| {
+            !record.state.is_final()
+                || (matches!(record.state, State::Lost | State::Failed) && record.exit_code.is_none())
+        };
+        let mut open: Vec<Open> =
+            self.among(&self.all_jobs(), is_open).into_iter().map(|job| self.look_at(job)).collect();
+
+        let mut poll = Poll::default();
+        let scheduler = scheduler::of(&self.stored);
+        let answer = self.ask(&*scheduler, &open, &mut poll)?;
+        let mut seen: HashMap<JobId, Vec<&Sighting>> = HashMap::new();
+        let created = self.stored.manifest.created.as_second() as f64;
+        for sighting in answer.iter().flat_map(|answer| &answer.sightings) {
+            let is_known = self.records()[sighting.job].id.as_ref() == Some(&sighting.id);
+            if !is_known && sighting.submitted.is_some_and(|time| time < created - CLOCK_SLACK_S) {
+                poll.strays.extend(Some(sighting).filter(|stray| stray.is_active()).cloned());
+            } else {
+                seen.entry(sighting.job).or_default().push(sighting);
+                poll.active.extend(Some(sighting).filter(|own| own.is_active()).cloned());
+            }
+        }
+        let mut outcomes = Vec::new();
+        for job in &mut open {
+            let sightings = seen.get(&job.job).map_or(&[][..], Vec::as_slice);
+            let record = &self.records()[job.job];
+            // A job may have ended between the reading of its files and the query.
+            if record.state.is_in_flight()
+                && job.done.is_none()
+                && !sightings.iter().any(|sighting| sighting.is_active())
+            {
+                job.read();
+            }
+            let evidence = Evidence {
+                claim: job.claim.as_ref(),
+                done: job.done.as_ref(),
+                scheduler: self.reply(&*scheduler, job, answer.as_ref(), sightings),
+                is_being_sent: self.is_being_sent(record),
+                now: host::now(),
+                grace_s: self.stored.manifest.grace_s,
+            };
+            outcomes.push((job.job, judge(&self.stored.jobs[job.job], record, &evidence)));
+        }
+        drop(scheduler);
+        self.record(outcomes);
+        Ok(poll)
+    }
+
+    fn ask(&self, scheduler: &dyn Scheduler, open: &[Open], poll: &mut Poll) -> Result<Option<Answer>> {
+        let needs_asking = |job: &&Open| {
+            let is_over = self.records()[job.job].state.is_final() || job.done.as_ref().is_some_and(Done::succeeded);
+            !is_over && self.origin_if_foreign(job).is_none()
+        };
+        let question = |job| self.question(job);
+        let questions: Vec<Question<'_>> = open.iter().filter(needs_asking).map(question).collect();
+        if questions.is_empty() {
+            return Ok(None);
+        }
+        match scheduler.query(&questions) {
+            Ok(answer) => {
+                poll.trouble = answer.gap.clone().map(Error::outside);
+                Ok(Some(answer))
+            }
+            Err(error) if error.kind() == Kind::Interrupted => Err(error),
+            Err(error) => {
+                // Jobs that are only rendered are asked about just in case someone has submitted them by hand.
+                let matters = questions.iter().any(|question| question.id.is_some() || question.submission.is_some());
+                poll.trouble = matters.then_some(error);
+                Ok(None)
+            }
+        }
+    }
+
+    fn question<'a>(&'a self, job: &'a Open) -> Question<'a> {
+        let record = &self.records()[job.job];
+        Question {
+            job: job.job,
+            id: job.id(record),
+            cluster: record.cluster.as_deref(),
+            submission: record.submission.zip(self.submission(record)),
+            started: job.claim.as_ref().and_then(|claim| claim.time),
+        }
+    }
+
+    fn reply<'a>(
+        &'a self,
+        scheduler: &dyn Scheduler,
+        job: &'a Open,
+        answer: Option<&Answer>,
+        sightings: &[&'a Sighting],
+    ) -> Reply<'a> {
+        if let Some(dir) = self.origin_if_foreign(job) {
+            return Reply::Foreign(dir);
+        }
+        let Some(answer) = answer else { return Reply::Silent };
+        let record = &self.records()[job.job];
+        let id = job.id(record);
+        let own = sightings.iter().rfind(|sighting| Some(sighting.id.as_str()) == id);
+        let sent = self.submission(record).map(|submission| submission.time - CLOCK_SLACK_S);
+        let is_ours =
+            |sighting: &&&Sighting| sent.is_some_and(|sent| sighting.submitted.is_none_or(|time| time >= sent));
+        // Once the job has started only that id counts. Until then any submission of it may be the one that runs.
+        let chosen = if job.claim.is_some() && id.is_some() {
+            own
+        } else {
+            let active = own.into_iter().chain(sightings).find(|sighting| sighting.is_active());
+            active.or(own).or_else(|| sightings.iter().rfind(is_ours).filter(|_| id.is_none()))
+        };
+        if let Some(sighting) = chosen {
+            return Reply::Listed(sighting);
+        }
+        let log = id
+            .filter(|_| job.claim.is_some())
+            .map(|id| (id, job_files::tail(&job.dir.join(layout::STDERR), usize::MAX)));
+        let logged = log.and_then(|(id, lines)| scheduler.read_log(id, &lines));
+        let is_plain = logged.is_some() || job.done.as_ref().is_some_and(|done| done.signal.is_none());
+        if answer.gap.is_some() && !is_plain { Reply::Silent } else { Reply::Absent(logged) }
+    }
+
+    fn submission(&self, record: &Record) -> Option<&Submission> {
+        self.ledger.submissions.get(&record.submission?)
+    }
+
+    /// Whether the job is in flight for the run of which this one is a copy.
+    pub(super) fn is_foreign(&self, job: JobId) -> bool {
+        self.records()[job].state == State::Unknown && self.origin_if_foreign(&self.look_at(job)).is_some()
+    }
+
+    fn look_at(&self, job: JobId) -> Open {
+        let mut open = Open { job, dir: self.stored.job_dir(job), claim: None, done: None };
+        open.read();
+        open
+    }
+
+    fn origin_if_foreign<'a>(&'a self, job: &'a Open) -> Option<&'a Path> {
+        let claimed = job.claim.as_ref().and_then(|claim| claim.dir.as_deref()?.parent()?.parent());
+        let sent = self.submission(&self.records()[job.job]).map(|submission| submission.run_dir.as_path());
+        sent.or(claimed).filter(|dir| *dir != self.stored.dir)
+    }
+
+    pub(super) fn is_being_sent(&self, record: &Record) -> bool {
+        let Some(submission) = self.submission(record).filter(|_| record.state == State::Unknown) else { return false };
+        let may_live = submission.host != host::name() || host::is_alive(submission.pid);
+        !submission.is_over && may_live && host::now() - submission.time < SUBMIT_TIMEOUT_S as f64
+    }
+
+    fn record(&mut self, outcomes: Vec<(JobId, (Record, Option<Event>))>) {
+        let mut events = Vec::new();
+        for (job, (record, event)) in outcomes {
+            events.extend(event.map(|event| (job, record.revision, event)));
+            self.ledger.is_changed |= self.ledger.records[job] != record;
+            self.ledger.records[job] = record;
+        }
+        // What another process has recorded of a job since this poll began is newer than our conclusion.
+        let still_true = |records: &[Record]| {
+            let unchanged = events.iter().filter(|(job, revision, _)| records[*job].revision == *revision);
+            unchanged.map(|(.., event)| event.clone()).collect()
+        };
+        if self.ledger.commit(still_true).is_ok() {
+            self.ledger.save();
+        } else {
+            // Someone else's run, or a full disk: what was found can still be shown. But a job may be sent again
+            // only on the journal's word.
+            for (job, revision, event) in events.iter().filter(|(.., event)| !matches!(event, Event::Unsent { .. })) {
+                self.ledger.records[*job].apply(event, *revision);
+            }
+        }
+    }
+}

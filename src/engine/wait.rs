@@ -1,0 +1,79 @@
+//! Polls until jobs end, ever less often while nothing changes, and sends what was held back.
+
+use super::{Observer, Run, Sending, Sent};
+use crate::error::{Error, Kind, Result};
+use crate::host::{self, interrupt};
+use crate::model::{JobId, layout};
+use crate::scheduler;
+use crate::store::Record;
+
+#[derive(Default)]
+pub(crate) struct Waiting {
+    pub(crate) timeout_s: Option<f64>,
+    pub(crate) sending: Sending,
+}
+
+/// The time between polls.
+pub(crate) struct Pace {
+    shortest: f64,
+    longest: f64,
+    current: f64,
+}
+
+impl Pace {
+    pub(crate) fn next(&mut self, has_changed: bool) -> f64 {
+        self.current =
+            if has_changed { self.current / 2.0 } else { self.current * 1.3 }.clamp(self.shortest, self.longest);
+        self.current
+    }
+}
+
+impl Run {
+    pub(crate) fn pace(&self) -> Pace {
+        let (shortest, longest) = scheduler::of(&self.stored).poll_interval();
+        Pace { shortest, longest, current: shortest }
+    }
+
+    /// Returns the jobs that were waited for: those of `jobs` that someone has asked to run.
+    pub(crate) fn wait_for(
+        &mut self,
+        jobs: &[JobId],
+        waiting: &Waiting,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<JobId>> {
+        let deadline = waiting.timeout_s.map_or(f64::INFINITY, |seconds| host::now() + seconds);
+        let is_open = |record: &Record| record.state.is_in_flight() || record.is_held();
+        let (mut pace, mut last_summary) = (self.pace(), String::new());
+        loop {
+            match self.poll()?.trouble {
+                Some(trouble) if trouble.kind() == Kind::MissingTool => return Err(trouble),
+                Some(trouble) => observer.warn(&trouble.note("no state changes until the scheduler answers again")),
+                None => self.send_held(jobs, &waiting.sending, &mut Sent::default(), &mut ())?,
+            }
+            self.pass_on_warnings(observer);
+            let awaited = self.among(jobs, |record| is_open(record) || record.state.is_final());
+            if awaited.is_empty() {
+                return Err(Error::input("none of these jobs has been submitted").help("run `jobgen submit` first"));
+            }
+            let (open, summary) = (self.among(jobs, is_open), self.summary(&awaited));
+            observer.advance(awaited.len() - open.len(), awaited.len(), &summary);
+            if open.iter().all(|job| self.is_foreign(*job)) || host::now() >= deadline {
+                return Ok(awaited);
+            }
+            let pause = pace.next(summary != last_summary).min(deadline - host::now());
+            last_summary = summary;
+            self.pause(pause, &open, pace.shortest)?;
+        }
+    }
+
+    /// Looking for the last jobs' done files costs the scheduler nothing, and ends a long pause early.
+    fn pause(&self, seconds: f64, open: &[JobId], step: f64) -> Result<()> {
+        let end = host::now() + seconds;
+        let is_done = |job: &JobId| layout::done_file(&self.stored.job_dir(*job), Record::ATTEMPT).exists();
+        let were_done = open.iter().all(is_done);
+        while host::now() < end && (were_done || !open.iter().all(is_done)) {
+            interrupt::sleep((step / 4.0).min(end - host::now()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! An outside command, run with a time-out.
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::interrupt;
+use crate::error::{Error, Result, describe};
+
+#[derive(Clone)]
+pub(crate) struct Command {
+    words: Vec<String>,
+    dir: Option<PathBuf>,
+    input: Vec<u8>,
+    environment: Vec<(&'static str, &'static str)>,
+    is_dropped: fn(&str) -> bool,
+    timeout: Duration,
+    survives_interrupt: bool,
+}
+
+pub(crate) struct Reply {
+    /// `None` after a signal or the time-out.
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+    program: String,
+}
+
+impl Command {
+    pub(crate) fn new<S: Into<String>>(words: impl IntoIterator<Item = S>) -> Self {
+        Self {
+            words: words.into_iter().map(Into::into).collect(),
+            dir: None,
+            input: Vec::new(),
+            environment: Vec::new(),
+            is_dropped: |_| false,
+            timeout: Duration::from_mins(1),
+            survives_interrupt: false,
+        }
+    }
+
+    pub(crate) fn args<S: Into<String>>(mut self, words: impl IntoIterator<Item = S>) -> Self {
+        self.words.extend(words.into_iter().map(Into::into));
+        self
+    }
+
+    pub(crate) fn dir(mut self, dir: &Path) -> Self {
+        self.dir = Some(dir.to_owned());
+        self
+    }
+
+    pub(crate) fn input(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.input = input.into();
+        self
+    }
+
+    pub(crate) fn env(mut self, name: &'static str, value: &'static str) -> Self {
+        self.environment.push((name, value));
+        self
+    }
+
+    /// Keeps the caller's variables of these names from the command.
+    pub(crate) fn without_env(mut self, is_dropped: fn(&str) -> bool) -> Self {
+        self.is_dropped = is_dropped;
+        self
+    }
+
+    /// For a command whose answer must not be lost: it runs on through Ctrl-C.
+    pub(crate) fn uninterruptible(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self.survives_interrupt = true;
+        self
+    }
+
+    fn program(&self) -> &str {
+        self.words.first().map_or("", String::as_str)
+    }
+
+    pub(crate) fn is_installed(&self) -> bool {
+        which::which(self.program()).is_ok()
+    }
+
+    /// As it would be typed.
+    pub(crate) fn line(&self) -> String {
+        let quote = |word: &str| shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into);
+        let words: Vec<String> = self.words.iter().map(|word| quote(word)).collect();
+        match &self.dir {
+            Some(dir) => format!("cd {} && {}", quote(&dir.to_string_lossy()), words.join(" ")),
+            None => words.join(" "),
+        }
+    }
+
+    /// An error means that the command did not start, or that the user pressed Ctrl-C.
+    pub(crate) fn run(&self) -> Result<Reply> {
+        let name = self.program();
+        let program = which::which(name).map_err(|_| Error::missing_tool(name))?;
+        let mut expression = duct::cmd(program, &self.words[1..]).stdout_capture().stderr_capture().unchecked();
+        expression = expression.stdin_bytes(self.input.clone());
+        if let Some(dir) = &self.dir {
+            expression = expression.dir(dir);
+        }
+        // In duct the earlier of two settings wins.
+        for (name, value) in &self.environment {
+            expression = expression.env(name, value);
+        }
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(self.is_dropped)) {
+            expression = expression.env_remove(name);
+        }
+        // A group of its own lets a time-out end its children too, and keeps the terminal's Ctrl-C away.
+        expression = expression.before_spawn(|command| {
+            command.process_group(0);
+            Ok(())
+        });
+        let failed = |cause: std::io::Error| Error::outside(format!("cannot run `{name}`: {}", describe(&cause)));
+        let handle = expression.start().map_err(failed)?;
+        let deadline = Instant::now() + self.timeout;
+        loop {
+            let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+            if let Ok(Some(output)) = handle.wait_timeout(Duration::from_millis(100)) {
+                let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
+                return Ok(Reply { status: output.status.code(), stdout, stderr, program: name.to_owned() });
+            }
+            let interrupted = if self.survives_interrupt { Ok(()) } else { interrupt::check() };
+            if interrupted.is_err() || Instant::now() > deadline {
+                for group in handle.pids().into_iter().filter_map(|id| Pid::from_raw(id.try_into().ok()?)) {
+                    _ = kill_process_group(group, Signal::KILL);
+                }
+                interrupted?;
+                let output = handle.wait_timeout(Duration::from_secs(1)).ok().flatten();
+                let stdout = output.map(|output| text(&output.stdout)).unwrap_or_default();
+                let stderr = format!("no answer within {} s", self.timeout.as_secs());
+                return Ok(Reply { status: None, stdout, stderr, program: name.to_owned() });
+            }
+        }
+    }
+}
+
+impl Reply {
+    pub(crate) fn succeeded(&self) -> bool {
+        self.status == Some(0)
+    }
+
+    /// The command's name, status and words, on one line.
+    pub(crate) fn complaint(&self) -> String {
+        const MOST_LINES: usize = 10;
+        let said = self.stderr.lines().chain(self.stdout.lines()).map(str::trim).filter(|line| !line.is_empty());
+        let said = said.take(MOST_LINES).collect::<Vec<_>>().join("; ");
+        let said = if said.is_empty() { "no output" } else { &said };
+        match self.status {
+            Some(status) => format!("`{}` exited with {status}: {said}", self.program),
+            None => format!("`{}` did not finish: {said}", self.program),
+        }
+    }
+
+    pub(crate) fn checked(self) -> Result<Self> {
+        if self.succeeded() { Ok(self) } else { Err(Error::outside(self.complaint())) }
+    }
+}

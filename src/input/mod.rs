@@ -1,0 +1,16 @@
+//! Reading what users write: YAML with spelling and positions, units, and expressions.
+
+mod expression;
+mod filters;
+mod node;
+mod source;
+mod tags;
+mod template;
+pub(crate) mod units;
+pub(crate) mod value;
+pub(crate) mod words;
+pub(crate) mod yaml;
+
+pub(crate) use node::{Fields, Node, Origin, Shape, Text};
+pub(crate) use source::Source;
+pub(crate) use template::{Engine, Piece, Scope, Template};

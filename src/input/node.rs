@@ -1,0 +1,290 @@
+//! A YAML tree in which every value remembers its spelling and its place.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use tera::Value;
+
+use super::{Source, value, words, yaml};
+use crate::error::{Error, Excerpt, Result};
+
+/// Where a value was written. The exact position is worked out only when a message needs it.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    source: Arc<Source>,
+    ordinal: Option<usize>,
+}
+
+impl Origin {
+    pub(super) fn in_yaml(source: &Arc<Source>, ordinal: usize) -> Self {
+        Self { source: source.clone(), ordinal: Some(ordinal) }
+    }
+
+    /// For a value that is all of `source`, such as a command-line argument.
+    pub(crate) fn whole(source: Arc<Source>) -> Self {
+        Self { source, ordinal: None }
+    }
+
+    /// The key under which this value stands.
+    pub(crate) fn key(&self) -> Self {
+        Self { source: self.source.clone(), ordinal: self.ordinal.map(|ordinal| ordinal.saturating_sub(1)) }
+    }
+
+    pub(crate) fn file(&self) -> &str {
+        &self.source.name
+    }
+
+    pub(crate) fn file_and_line(&self) -> String {
+        let line = self.source.text[..self.offset()].matches('\n').count() + 1;
+        format!("{}:{line}", self.file())
+    }
+
+    pub(crate) fn error(&self, message: impl Into<String>) -> Error {
+        Error::input(message).at(Some(self.excerpt()))
+    }
+
+    pub(crate) fn excerpt(&self) -> Excerpt {
+        self.source.excerpt(self.source.word_at(self.offset()))
+    }
+
+    pub(crate) fn error_in(&self, context: &str, part: &str, message: impl Into<String>) -> Error {
+        Error::input(message).at(Some(self.excerpt_of(context, part)))
+    }
+
+    /// Points at `part` within `context`, both of them pieces of this value.
+    pub(crate) fn excerpt_of(&self, context: &str, part: &str) -> Excerpt {
+        let text = &*self.source.text;
+        let start = self.offset();
+        let end = self.ordinal.map_or(text.len(), |_| self.source.block_end(start));
+        let start = start + text[start..end].find(context).unwrap_or(0);
+        let stands_alone = |at: &usize| {
+            !text[..*at].ends_with(words::is_name_character)
+                && !text[at + part.len()..].starts_with(words::is_name_character)
+        };
+        let is_word = part.chars().all(words::is_name_character);
+        let mut places = text[start..end].match_indices(part).map(|(offset, _)| start + offset);
+        match places.find(|at| !is_word || stands_alone(at)).filter(|_| !part.is_empty()) {
+            Some(at) => self.source.excerpt(at..at + part.len()),
+            None => self.excerpt(),
+        }
+    }
+
+    fn offset(&self) -> usize {
+        self.ordinal.and_then(|ordinal| yaml::locate(&self.source, ordinal)).unwrap_or(0)
+    }
+}
+
+/// A scalar as written. It is stored as a plain string.
+#[derive(Clone, Debug)]
+pub(crate) struct Text {
+    pub(crate) text: String,
+    pub(crate) origin: Origin,
+}
+
+impl Text {
+    /// Text that does not come from a YAML file; `name` tells the user where it does come from.
+    pub(crate) fn named(name: &str, text: &str) -> Self {
+        Self { text: text.to_owned(), origin: Origin::whole(Source::new(name, text)) }
+    }
+
+    pub(crate) fn with(&self, text: &str) -> Self {
+        Self { text: text.to_owned(), origin: self.origin.clone() }
+    }
+
+    pub(crate) fn error(&self, message: impl Into<String>) -> Error {
+        self.origin.error(message)
+    }
+}
+
+impl Serialize for Text {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text)
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self::named("the run's manifest", &String::deserialize(deserializer)?))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) shape: Shape,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shape {
+    Null,
+    /// `typed`: YAML takes it for a number or a boolean.
+    Scalar {
+        text: String,
+        typed: bool,
+    },
+    List(Vec<Node>),
+    Map(IndexMap<String, Node>),
+}
+
+impl From<Text> for Node {
+    fn from(text: Text) -> Self {
+        Self { shape: Shape::Scalar { text: text.text, typed: false }, origin: text.origin }
+    }
+}
+
+impl Node {
+    pub(crate) fn empty_map(origin: &Origin) -> Self {
+        Self { shape: Shape::Map(IndexMap::new()), origin: origin.clone() }
+    }
+
+    /// This node under a path of keys, as a layer to merge.
+    pub(crate) fn under(self, path: &[&str]) -> Self {
+        path.iter().rev().fold(self, |inner, key| Self {
+            origin: inner.origin.clone(),
+            shape: Shape::Map(IndexMap::from([((*key).to_owned(), inner)])),
+        })
+    }
+
+    pub(crate) fn error(&self, message: impl Into<String>) -> Error {
+        self.origin.error(message)
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self.shape, Shape::Null)
+    }
+
+    pub(crate) fn is_map(&self) -> bool {
+        matches!(self.shape, Shape::Map(_))
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&Node> {
+        let Shape::Map(entries) = &self.shape else { return None };
+        entries.get(key).filter(|node| !node.is_null())
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) -> Option<Node> {
+        let Shape::Map(entries) = &mut self.shape else { return None };
+        entries.shift_remove(key)
+    }
+
+    fn expected(&self, wanted: &str) -> Error {
+        let found = match &self.shape {
+            Shape::Null => "nothing".to_owned(),
+            Shape::Scalar { text, .. } => format!("`{}`", words::one_line(text)),
+            Shape::List(_) => "a list".to_owned(),
+            Shape::Map(_) => "a map".to_owned(),
+        };
+        self.error(format!("expected {wanted}, found {found}"))
+    }
+
+    pub(crate) fn text(&self) -> Result<Text> {
+        match &self.shape {
+            Shape::Scalar { text, .. } => Ok(Text { text: text.clone(), origin: self.origin.clone() }),
+            Shape::Map(_) => Err(self.expected("text").help("put text that holds `: ` or starts with `{` in quotes")),
+            _ => Err(self.expected("text")),
+        }
+    }
+
+    pub(crate) fn string(&self) -> Result<String> {
+        self.text().map(|text| text.text)
+    }
+
+    /// Reads a scalar with `parse`, whose error gets this node's place.
+    pub(crate) fn parsed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        parse(&self.string()?).map_err(|error| error.at(Some(self.origin.excerpt())))
+    }
+
+    pub(crate) fn one_of(&self, what: &str, choices: &[&str]) -> Result<usize> {
+        let word = self.string()?;
+        let unknown = || self.error(format!("unknown {what} `{word}`")).help(words::suggest(&word, choices));
+        choices.iter().position(|choice| *choice == word).ok_or_else(unknown)
+    }
+
+    /// The items of a list; a lone value counts as a list of one.
+    pub(crate) fn items(&self) -> &[Node] {
+        match &self.shape {
+            Shape::Null => &[],
+            Shape::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub(crate) fn all_entries(&self) -> Result<Vec<(&str, &Node)>> {
+        match &self.shape {
+            Shape::Null => Ok(Vec::new()),
+            Shape::Map(entries) => Ok(entries.iter().map(|(key, node)| (key.as_str(), node)).collect()),
+            _ => Err(self.expected("a map of `key: value`")),
+        }
+    }
+
+    /// The entries of a map, less those that `null` removes.
+    pub(crate) fn entries(&self) -> Result<Vec<(&str, &Node)>> {
+        Ok(self.all_entries()?.into_iter().filter(|(_, node)| !node.is_null()).collect())
+    }
+
+    /// A map that may hold only the `known` keys.
+    pub(crate) fn fields(&self, known: &[&str]) -> Result<Fields<'_>> {
+        match self.all_entries()?.into_iter().find(|(key, _)| !known.contains(key)) {
+            Some((key, node)) => {
+                Err(node.origin.key().error(format!("unknown key `{key}`")).help(words::suggest(key, known)))
+            }
+            None => Ok(Fields(self)),
+        }
+    }
+
+    pub(crate) fn to_value(&self) -> Value {
+        match &self.shape {
+            Shape::Null => Value::none(),
+            Shape::Scalar { text, typed: true } => value::spelled(text),
+            Shape::Scalar { text, typed: false } => Value::from(text.as_str()),
+            Shape::List(items) => items.iter().map(Node::to_value).collect::<Vec<_>>().into(),
+            Shape::Map(entries) => {
+                entries.iter().map(|(key, node)| (key.clone(), node.to_value())).collect::<IndexMap<_, _>>().into()
+            }
+        }
+    }
+}
+
+/// A map whose keys have been checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Fields<'a>(&'a Node);
+
+impl<'a> Fields<'a> {
+    pub(crate) fn get(self, key: &str) -> Option<&'a Node> {
+        self.0.get(key)
+    }
+
+    pub(crate) fn required(self, key: &str) -> Result<&'a Node> {
+        self.get(key).ok_or_else(|| self.0.error(format!("`{key}` is missing here")))
+    }
+
+    pub(crate) fn read<T>(self, key: &str, read: impl FnOnce(&'a Node) -> Result<T>) -> Result<Option<T>> {
+        self.get(key).map(read).transpose()
+    }
+
+    pub(crate) fn parsed<T>(self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+        self.read(key, |node| node.parsed(parse))
+    }
+
+    pub(crate) fn text(self, key: &str) -> Result<Option<Text>> {
+        self.read(key, Node::text)
+    }
+
+    pub(crate) fn texts(self, key: &str) -> Result<Vec<Text>> {
+        self.list(key, Node::text)
+    }
+
+    pub(crate) fn list<T>(self, key: &str, read: impl FnMut(&'a Node) -> Result<T>) -> Result<Vec<T>> {
+        self.get(key).map_or(&[][..], Node::items).iter().map(read).collect()
+    }
+
+    pub(crate) fn map<T, C: FromIterator<T>>(
+        self,
+        key: &str,
+        mut read: impl FnMut(&'a str, &'a Node) -> Result<T>,
+    ) -> Result<C> {
+        let entries = self.read(key, Node::entries)?.unwrap_or_default();
+        entries.into_iter().map(|(name, node)| read(name, node)).collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! A user's text file, however it was saved.
+
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::error::{Error, Excerpt, OnFile, Result};
+
+/// Named text with LF line ends and no byte-order mark.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) name: String,
+    pub(crate) text: Arc<str>,
+}
+
+impl Source {
+    pub(crate) fn new(name: impl Into<String>, text: &str) -> Arc<Self> {
+        Arc::new(Self { name: name.into(), text: text.into() })
+    }
+
+    pub(crate) fn read(path: &Path, most_megabytes: u64) -> Result<Arc<Self>> {
+        let limit = most_megabytes << 20;
+        let mut bytes = Vec::new();
+        File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)).on_file("read", path)?;
+        let here = std::env::current_dir().unwrap_or_default();
+        let name = path.strip_prefix(here).unwrap_or(path).display().to_string();
+        if bytes.len() as u64 > limit {
+            return Err(Error::input(format!("`{name}` is larger than the limit of {most_megabytes} MiB")));
+        }
+        let decoded = decode(&bytes);
+        let text = decoded.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let source = Self::new(name, &text);
+        match text.char_indices().find(|(_, character)| *character == '\0') {
+            Some((offset, _)) => Err(Error::input(format!("`{}` is not UTF-8 text", source.name))
+                .at(Some(source.excerpt(offset..offset + 1)))
+                .help("save it with the encoding UTF-8 (in a spreadsheet: \"CSV UTF-8\")")),
+            None => Ok(source),
+        }
+    }
+
+    pub(crate) fn excerpt(&self, span: Range<usize>) -> Excerpt {
+        let start = self.text.floor_char_boundary(span.start);
+        let end = self.text.ceil_char_boundary(span.end.max(start));
+        Excerpt { file: self.name.clone(), text: self.text.clone(), span: start..end }
+    }
+
+    /// The byte offset of a line and a column of characters, both counted from 1.
+    pub(crate) fn offset(&self, line: usize, column: usize) -> usize {
+        let start: usize = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let rest = &self.text[start..];
+        start + rest.char_indices().nth(column.saturating_sub(1)).map_or(rest.len(), |(offset, _)| offset)
+    }
+
+    /// The end of the line at `offset`, and of the lines after it that are indented deeper or continue its list.
+    pub(crate) fn block_end(&self, offset: usize) -> usize {
+        let start = self.text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+        let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
+        let mut lines = self.text[start..].split_inclusive('\n');
+        let first = lines.next().unwrap_or_default();
+        let starts_line = self.text[start..offset].trim().is_empty();
+        let belongs = |line: &&str| line.trim().is_empty() || indent(line) + usize::from(starts_line) > indent(first);
+        start + first.len() + lines.take_while(belongs).map(str::len).sum::<usize>()
+    }
+
+    /// From `start` to the end of the word or quoted text there, within its line.
+    pub(crate) fn word_at(&self, start: usize) -> Range<usize> {
+        let line = self.text[start..].lines().next().unwrap_or_default();
+        let closer = match line.chars().next() {
+            Some(quote @ ('"' | '\'')) => Some(quote),
+            Some('[') => Some(']'),
+            Some('{') => Some('}'),
+            _ => None,
+        };
+        let length = match closer {
+            Some(closer) => line[1..].find(closer).map_or(line.len(), |end| end + 2),
+            None => line[..line.find([' ', ',', ']', '}']).unwrap_or(line.len())].trim_end_matches(':').len(),
+        };
+        start..start + length
+    }
+}
+
+/// Bytes that are not text become NUL, which no text file holds, so that the caller can point at them.
+fn decode(bytes: &[u8]) -> String {
+    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| -> String {
+        let units = body.chunks_exact(2).map(|pair| unit([pair[0], pair[1]]));
+        char::decode_utf16(units).map(|character| character.unwrap_or('\0')).collect()
+    };
+    match bytes {
+        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
+        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
+        _ => bytes
+            .utf8_chunks()
+            .flat_map(|chunk| [chunk.valid(), if chunk.invalid().is_empty() { "" } else { "\0" }])
+            .collect(),
+    }
+}

@@ -1,0 +1,244 @@
+//! YAML into [`Node`]s. The parser loses spelling and positions, so one walk is run up to three ways: to learn the
+//! document's shape, to read its scalars as text, and to fail on purpose at a node, which yields that node's position.
+
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, Visitor};
+
+use super::{Node, Origin, Shape, Source};
+use crate::error::{Error, Result};
+
+pub(crate) const MOST_MEGABYTES: u64 = 1;
+const MOST_NODES: usize = 500_000;
+const MOST_DEPTH: usize = 32;
+
+pub(crate) fn parse(source: &Arc<Source>) -> Result<Node> {
+    refuse_deep_brackets(source)?;
+    let mut walk = Walk::new(source, Pass::Shape);
+    walk.run().map_err(|cause| explain(source, &cause))?;
+    walk.pass = Pass::Spelling;
+    walk.run().map_err(|cause| explain(source, &cause))
+}
+
+/// The byte offset of the node that a walk meets as its `ordinal`th, keys included.
+pub(super) fn locate(source: &Arc<Source>, ordinal: usize) -> Option<usize> {
+    let place = Walk::new(source, Pass::FailAt(ordinal)).run().err()?.location()?;
+    Some(source.offset(place.line(), place.column()))
+}
+
+/// The parser takes quadratic time on nested brackets, before it checks any depth.
+fn refuse_deep_brackets(source: &Source) -> Result<()> {
+    const SURELY_TOO_DEEP: usize = 1000;
+    let mut depth: usize = 0;
+    for (offset, byte) in source.text.bytes().enumerate() {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > SURELY_TOO_DEEP {
+            return Err(Error::input(too_deep()).at(Some(source.excerpt(offset..offset + 1))));
+        }
+    }
+    Ok(())
+}
+
+fn too_deep() -> String {
+    format!("nested deeper than the limit of {MOST_DEPTH} levels")
+}
+
+/// Our own messages start with this, to be told from the key path that the parser puts before them.
+const OURS: &str = "\u{1}";
+
+fn explain(source: &Source, cause: &serde_yaml::Error) -> Error {
+    let full = cause.to_string();
+    let place = cause.location().map(|place| source.offset(place.line(), place.column()));
+    let offset = place.or_else(|| source.text.rfind("\n---").map(|newline| newline + 1)).unwrap_or(0);
+    let excerpt = Some(source.excerpt(source.word_at(offset)));
+    if let Some(ours) = full.split(OURS).nth(1) {
+        return Error::input(ours).at(excerpt);
+    }
+    let start = source.text[..offset].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = source.text[start..].lines().next().unwrap_or_default();
+    let indent = &line[..line.len() - line.trim_start().len()];
+    let error = Error::input(format!("not valid YAML: {full}")).at(excerpt.clone());
+    if indent.contains('\t') {
+        Error::input("YAML cannot be indented with a tab").at(excerpt).help("indent with spaces")
+    } else if line.contains(['\u{a0}', '“', '”']) {
+        error.help("this line holds a no-break space or a curly quote; type plain ones")
+    } else if full.contains("escape") {
+        error.help("write text with backslashes in single quotes")
+    } else if line.contains("{{") || line.contains("{%") || full.contains("mapping values") {
+        error.help("check the indentation, and put a value in quotes if it starts with `{{` or holds `: `")
+    } else {
+        error
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Shape,
+    Spelling,
+    FailAt(usize),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Seen {
+    Null,
+    /// A number or a boolean.
+    Typed,
+    Other,
+}
+
+struct Walk<'a> {
+    source: &'a Arc<Source>,
+    pass: Pass,
+    seen: Vec<Seen>,
+    next: usize,
+    depth: usize,
+    bytes: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn new(source: &'a Arc<Source>, pass: Pass) -> Self {
+        Self { source, pass, seen: Vec::new(), next: 0, depth: 0, bytes: 0 }
+    }
+
+    fn run(&mut self) -> Result<Node, serde_yaml::Error> {
+        (self.next, self.bytes) = (0, 0);
+        let source = self.source;
+        Step { walk: self, siblings: None }.deserialize(serde_yaml::Deserializer::from_str(&source.text))
+    }
+}
+
+/// Reads one node. `siblings` is set for a key, and holds the entries before it.
+struct Step<'w, 'a> {
+    walk: &'w mut Walk<'a>,
+    siblings: Option<&'w IndexMap<String, Node>>,
+}
+
+fn fail<T, E: de::Error>(message: &str) -> Result<T, E> {
+    Err(E::custom(format!("{OURS}{message}{OURS}")))
+}
+
+impl Step<'_, '_> {
+    fn enter<E: de::Error>(&mut self, seen: Seen) -> Result<Origin, E> {
+        let walk = &mut *self.walk;
+        let ordinal = walk.next;
+        walk.next += 1;
+        match walk.pass {
+            Pass::FailAt(wanted) if wanted == ordinal => return fail("found"),
+            Pass::Shape => walk.seen.push(seen),
+            _ => {}
+        }
+        if ordinal > MOST_NODES || walk.bytes as u64 > 16 * (MOST_MEGABYTES << 20) {
+            return fail(&format!("more than the limit of {MOST_NODES} values or 16 MiB, aliases counted in"));
+        }
+        if walk.depth > MOST_DEPTH {
+            return fail(&too_deep());
+        }
+        Ok(Origin::in_yaml(walk.source, ordinal))
+    }
+
+    fn enter_collection<E: de::Error>(&mut self) -> Result<Origin, E> {
+        if self.siblings.is_some() {
+            return fail("YAML reads an unquoted `{{` as a map; put the whole value in quotes");
+        }
+        let origin = self.enter(Seen::Other)?;
+        self.walk.depth += 1;
+        Ok(origin)
+    }
+
+    /// A scalar whose text only the second pass gives.
+    fn placeholder<E: de::Error>(mut self, seen: Seen) -> Result<Node, E> {
+        Ok(Node { shape: Shape::Null, origin: self.enter(seen)? })
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Step<'_, '_> {
+    type Value = Node;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+        let typed = self.walk.pass == Pass::Spelling && self.walk.seen.get(self.walk.next) == Some(&Seen::Typed);
+        if typed { deserializer.deserialize_str(self) } else { deserializer.deserialize_any(self) }
+    }
+}
+
+macro_rules! visit_typed {
+    ($($method:ident: $type:ty),*) => {$(
+        fn $method<E: de::Error>(self, _: $type) -> Result<Node, E> {
+            self.placeholder(Seen::Typed)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Step<'_, '_> {
+    type Value = Node;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a value")
+    }
+
+    visit_typed!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128, visit_f64: f64);
+
+    fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
+        // As a key, `null` is a word like any other.
+        let seen = if self.siblings.is_some() { Seen::Typed } else { Seen::Null };
+        self.placeholder(seen)
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Node, E> {
+        self.visit_unit()
+    }
+
+    fn visit_str<E: de::Error>(mut self, text: &str) -> Result<Node, E> {
+        let typed = self.walk.seen.get(self.walk.next) == Some(&Seen::Typed);
+        self.walk.bytes += text.len();
+        let origin = self.enter(Seen::Other)?;
+        if text.contains('\0') {
+            return fail("a value cannot hold a NUL character");
+        }
+        if self.walk.pass == Pass::Spelling && self.siblings.is_some_and(|siblings| siblings.contains_key(text)) {
+            return fail(&format!("duplicate key `{text}`; keep one of the two"));
+        }
+        Ok(Node { shape: Shape::Scalar { text: text.to_owned(), typed }, origin })
+    }
+
+    fn visit_enum<A: EnumAccess<'de>>(self, _: A) -> Result<Node, A::Error> {
+        fail("YAML reads a leading `!` as a tag; put the value in quotes")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<Node, A::Error> {
+        let origin = self.enter_collection()?;
+        let mut items = Vec::new();
+        while let Some(item) = access.next_element_seed(Step { walk: self.walk, siblings: None })? {
+            items.push(item);
+        }
+        self.walk.depth -= 1;
+        Ok(Node { shape: Shape::List(items), origin })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<Node, A::Error> {
+        let origin = self.enter_collection()?;
+        let mut entries = IndexMap::new();
+        while let Some(key) = access.next_key_seed(Step { walk: self.walk, siblings: Some(&entries) })? {
+            let value = access.next_value_seed(Step { walk: self.walk, siblings: None })?;
+            if let Shape::Scalar { text, .. } = key.shape {
+                entries.insert(text, value);
+            }
+        }
+        self.walk.depth -= 1;
+        if let Some(merged) = entries.shift_remove("<<") {
+            let maps = if let Shape::List(maps) = merged.shape { maps } else { vec![merged] };
+            for map in maps {
+                let Shape::Map(inherited) = map.shape else { return fail("`<<` takes a map or a list of maps") };
+                for (key, value) in inherited {
+                    entries.entry(key).or_insert(value);
+                }
+            }
+        }
+        Ok(Node { shape: Shape::Map(entries), origin })
+    }
+}

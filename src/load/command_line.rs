@@ -1,0 +1,82 @@
+//! `--set`, `--account` and `-- COMMAND` as layers of a job file.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::error::{Error, Result};
+use crate::input::{Node, Shape, Source, Text, units, words, yaml};
+use crate::model::{Resources, spec};
+
+/// The layer for one `KEY=VALUE`, and the parameter's name if it is a new one.
+pub(super) fn setting(argument: &str, job: &Node) -> Result<(Node, Option<Text>)> {
+    let Some((key, value)) = argument.split_once('=') else {
+        return Err(Error::input(format!("`--set {argument}` has no value")).help("write --set KEY=VALUE"));
+    };
+    let (key, label) = (key.trim(), format!("--set {key}"));
+    let is_param = job.get("params").is_some_and(|params| params.get(key).is_some());
+    let path: Vec<&str> = match key.split_once('.') {
+        Some(_) => key.split('.').collect(),
+        None if Resources::NAMES.contains(&key) => vec!["resources", key],
+        None if !is_param && spec::KEYS.contains(&key) => vec![key],
+        None => vec!["params", key],
+    };
+    let mut node = Node::from(Text::named(&label, value));
+    if !value.trim().is_empty() && !value.trim_start().starts_with("{{") {
+        let is_structured = value.trim_start().starts_with(['[', '{', '"', '\'']);
+        match yaml::parse(&Source::new(&label, value)) {
+            parsed if is_structured => node = parsed?,
+            // Text such as `a: b` or `#1` stays text, though YAML would make more or less of it.
+            Ok(parsed) if parsed.string().is_ok_and(|text| text == value) || ["null", "~"].contains(&value) => {
+                node = parsed;
+            }
+            _ => {}
+        }
+    }
+    let is_new =
+        path[0] == "params" && path.len() == 2 && job.get("params").and_then(|known| known.get(path[1])).is_none();
+    Ok((node.under(&path), is_new.then(|| Text::named("--set", path[1]))))
+}
+
+pub(super) fn account(account: &str) -> Node {
+    Node::from(Text::named("--account", account)).under(&["resources", "account"])
+}
+
+/// A lone argument is bash text, as it is to ssh. Several are a program and its arguments.
+pub(super) fn command(arguments: &[String], here: &Path) -> Node {
+    let text = match arguments {
+        [only] if !here.join(only).is_file() => only.clone(),
+        _ => arguments.iter().map(|argument| quote_around_tags(argument)).collect::<Vec<_>>().join(" "),
+    };
+    let command = Text::named("the command line", &text);
+    let workdir = Text::named("the current folder", &escape_tags(&here.to_string_lossy()));
+    let origin = command.origin.clone();
+    Node { shape: Shape::Map([("command".into(), command.into()), ("workdir".into(), workdir.into())].into()), origin }
+}
+
+/// Quotes an argument for bash, leaving each `{{ name }}` in it to be filled in.
+fn quote_around_tags(argument: &str) -> String {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\{\{\s*[A-Za-z_(].*?\}\}"));
+    if !argument.is_empty() && argument.chars().all(|c| words::is_name_character(c) || "-./+:@%,".contains(c)) {
+        return argument.to_owned();
+    }
+    let mut tags = TAG.find_iter(argument);
+    let mut quoted = "'".to_owned();
+    for literal in TAG.split(argument) {
+        quoted.push_str(&escape_tags(&literal.replace('\'', r"'\''")));
+        quoted.push_str(tags.next().map_or("'", |tag| tag.as_str()));
+    }
+    quoted
+}
+
+fn escape_tags(text: &str) -> String {
+    let has_tag = ["{{", "{%", "{#"].iter().any(|opener| text.contains(opener));
+    if has_tag { text.replace('{', r#"{{ "{" | raw }}"#) } else { text.to_owned() }
+}
+
+/// The program's name, to name a run after.
+pub(super) fn program_name(arguments: &[String]) -> Option<String> {
+    let program = arguments.first()?.split_whitespace().next()?;
+    Some(Path::new(program).file_stem()?.to_string_lossy().into_owned())
+}

@@ -1,0 +1,200 @@
+//! Merges the platform's defaults, the job file, its overlays and the command line into one job.
+
+use std::path::{Path, PathBuf};
+
+use super::blocks::{self, Block};
+use super::merge::{Order, merge};
+use super::profiles::{self, Profiles};
+use super::{SearchPath, command_line, examples};
+use crate::error::{Error, OnFile, Result, Warnings};
+use crate::input::{Node, Source, Text, words, yaml};
+use crate::model::{Profile, RunFacts, Spec, spec};
+
+pub(crate) const JOB_FILE: &str = "jobgen.yaml";
+const FILE_ONLY_KEYS: [&str; 3] = ["platform", "per_platform", "variants"];
+
+/// Which job to load, and what to change in it. The fields match the flags of `jobgen render`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// A job file, or a folder that holds `jobgen.yaml`. The default is the current folder.
+    pub file: Option<PathBuf>,
+    /// A profile's name or path, in place of the job file's `platform`.
+    pub platform: Option<String>,
+    /// The variants to apply, in order.
+    pub variants: Vec<String>,
+    /// `KEY=VALUE` pairs that replace resources and parameters.
+    pub settings: Vec<String>,
+    /// The account to charge.
+    pub account: Option<String>,
+    /// A command to run in the current folder, which needs no job file.
+    pub command: Vec<String>,
+}
+
+pub(crate) struct Loaded {
+    pub(crate) spec: Spec,
+    pub(crate) profile: Profile,
+    pub(crate) facts: RunFacts,
+    pub(crate) blocks: Vec<Block>,
+    /// The merged job, for the manifest.
+    pub(crate) tree: Node,
+    /// Parameters that only `--set` gave, which are typos unless something reads them.
+    pub(crate) added_params: Vec<Text>,
+    pub(crate) is_built_in: bool,
+    pub(crate) warnings: Warnings,
+}
+
+pub(crate) fn load(options: &Options) -> Result<Loaded> {
+    let here = std::env::current_dir().on_file("open", Path::new("."))?;
+    let path = locate(options, &here)?;
+    let is_built_in = path.is_none() && options.command.is_empty();
+    let source = match &path {
+        Some(path) => Source::read(path, yaml::MOST_MEGABYTES)?,
+        None if is_built_in => Source::new("the built-in hello job", examples::hello_job()),
+        None => Source::new("the command line", ""),
+    };
+    let mut file = yaml::parse(&source)?;
+    file.fields(&[&spec::KEYS[..], &FILE_ONLY_KEYS].concat())?;
+    let [platform, per_platform, variants] = FILE_ONLY_KEYS.map(|key| file.remove(key).filter(|node| !node.is_null()));
+    let project_dir = path.as_ref().and_then(|path| path.parent()).unwrap_or(&here).to_owned();
+
+    let search = SearchPath::new(&project_dir);
+    let profiles = Profiles::new(&search);
+    let (wanted, base) = match (&options.platform, platform) {
+        (Some(name), _) => (Text::named("--platform", name), &here),
+        (None, Some(node)) => (node.text()?, &project_dir),
+        (None, None) => (Text::named("--platform", profiles::DEFAULT), &here),
+    };
+    let profile = profiles.load(&wanted, base)?;
+    refuse_abstract(&profile, &wanted, &profiles)?;
+    let lineage = profiles.lineage(&wanted, base)?;
+
+    let mut warnings = Warnings::default();
+    let mut tree = Node::empty_map(&file.origin);
+    merge(&mut tree, &profile.defaults, Order::Base);
+    for key in spec::ADDED_TO_PLATFORM {
+        tree.remove(key);
+    }
+    merge(&mut tree, &file, Order::Overlay);
+    let overlays = for_platform(per_platform.as_ref(), &profile.name, &profiles, &mut warnings)?;
+    for overlay in overlays.into_iter().chain(chosen_variants(variants.as_ref(), &options.variants)?) {
+        merge(&mut tree, overlay, Order::Base);
+    }
+    let added_params = apply_command_line(&mut tree, options, &here)?;
+
+    let mut spec = Spec::read(&tree)?;
+    spec.wrap_in(&profile.defaults)?;
+    if spec.command.is_none() {
+        return Err(file.error("the job has no `command`").help("add one, such as `command: ./my_program`"));
+    }
+    let name = spec.name.as_ref().map(|name| name.text.clone()).or_else(|| default_name(path.as_deref(), options));
+    let facts = RunFacts {
+        name: name.unwrap_or_else(|| "job".to_owned()),
+        platform: profile.name.clone(),
+        machine: profile.machine(),
+        variants: options.variants.clone(),
+        project_dir,
+    };
+    let blocks = blocks::find(&search, &lineage)?;
+    Ok(Loaded { spec, profile, facts, blocks, tree, added_params, is_built_in, warnings })
+}
+
+fn locate(options: &Options, here: &Path) -> Result<Option<PathBuf>> {
+    let within = |dir: &Path| {
+        [JOB_FILE, "jobgen.yml"].map(|name| dir.join(name)).into_iter().find(|path| path.symlink_metadata().is_ok())
+    };
+    let path = match &options.file {
+        Some(dir) if dir.is_dir() => within(dir).unwrap_or_else(|| dir.join(JOB_FILE)),
+        Some(file) => file.clone(),
+        None => return Ok(within(here).filter(|_| options.command.is_empty())),
+    };
+    path.metadata()
+        .on_file("read", &path)
+        .map_err(|error| error.help("`jobgen init` writes a job file to start from"))?;
+    // Only the folder is resolved: a job file that is a link belongs to the folder that holds the link.
+    let folder = here.join(path.parent().unwrap_or(here)).canonicalize().on_file("read", &path)?;
+    Ok(Some(folder.join(path.file_name().unwrap_or_default())))
+}
+
+fn refuse_abstract(profile: &Profile, wanted: &Text, profiles: &Profiles) -> Result<()> {
+    if !profile.is_abstract {
+        return Ok(());
+    }
+    let prefix = format!("{}-", profile.name);
+    let children = profiles.names().into_iter().filter(|name| name.starts_with(&prefix)).collect::<Vec<_>>();
+    let error = wanted.error(format!("`{}` is only a base for other profiles", profile.name));
+    Err(error.help(if children.is_empty() {
+        "see `jobgen platforms`".into()
+    } else {
+        format!("choose from {}", children.join(", "))
+    }))
+}
+
+/// The overlays under a key. All are checked, so that a typo shows before the day on which its overlay is used.
+fn overlays(node: Option<&Node>) -> Result<Vec<(&str, &Node)>> {
+    let Some(node) = node else { return Ok(Vec::new()) };
+    let overlays = node.all_entries()?;
+    for (_, overlay) in &overlays {
+        let fields = overlay.fields(&spec::KEYS)?;
+        fields.read("resources", |resources| resources.fields(&crate::model::Resources::NAMES))?;
+    }
+    Ok(overlays)
+}
+
+fn for_platform<'a>(
+    node: Option<&'a Node>,
+    platform: &str,
+    profiles: &Profiles,
+    warnings: &mut Warnings,
+) -> Result<Vec<&'a Node>> {
+    let mut matching = Vec::new();
+    for (key, overlay) in overlays(node)? {
+        let place = overlay.origin.key();
+        let pattern =
+            glob::Pattern::new(key).map_err(|cause| place.error(format!("not a valid glob: {}", cause.msg)))?;
+        if pattern.matches(platform) {
+            matching.push((key == platform, overlay));
+        } else if !profiles.names().iter().any(|name| pattern.matches(name)) {
+            warnings
+                .add(place.error(format!("`{key}` matches no platform")).help(words::suggest(key, profiles.names())));
+        }
+    }
+    // A platform's own name beats a glob, wherever it stands.
+    matching.sort_by_key(|(is_exact, _)| *is_exact);
+    Ok(matching.into_iter().map(|(_, overlay)| overlay).collect())
+}
+
+fn chosen_variants<'a>(node: Option<&'a Node>, chosen: &[String]) -> Result<Vec<&'a Node>> {
+    let variants = overlays(node)?;
+    let find = |name: &String| {
+        variants.iter().find(|(key, _)| key == name).map(|(_, overlay)| *overlay).ok_or_else(|| {
+            let error =
+                Error::input(format!("unknown variant `{name}`")).at(node.map(|node| node.origin.key().excerpt()));
+            error.help(words::suggest(name, variants.iter().map(|(key, _)| key)))
+        })
+    };
+    chosen.iter().map(find).collect()
+}
+
+fn apply_command_line(tree: &mut Node, options: &Options, here: &Path) -> Result<Vec<Text>> {
+    let mut added_params = Vec::new();
+    if !options.command.is_empty() {
+        merge(tree, &command_line::command(&options.command, here), Order::Base);
+    }
+    for setting in &options.settings {
+        let (layer, added) = command_line::setting(setting, tree)?;
+        added_params.extend(added.filter(|_| options.command.is_empty()));
+        merge(tree, &layer, Order::Base);
+    }
+    if let Some(account) = &options.account {
+        merge(tree, &command_line::account(account), Order::Base);
+    }
+    Ok(added_params)
+}
+
+/// The file's own name if it has one, else its folder's, else the program's.
+fn default_name(path: Option<&Path>, options: &Options) -> Option<String> {
+    let Some(path) = path else { return command_line::program_name(&options.command) };
+    let stem = path.file_stem().filter(|stem| *stem != "jobgen").or_else(|| path.parent()?.file_name());
+    Some(stem?.to_string_lossy().into_owned())
+}

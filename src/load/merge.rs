@@ -1,0 +1,56 @@
+//! Lays one layer over another: maps merge, scalars and lists replace, and `null` removes.
+
+use crate::input::{Node, Shape};
+use crate::model::SchedulerKind;
+use crate::model::dialect::Directive;
+
+/// Whose order of keys counts, which decides the order of axes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    Base,
+    Overlay,
+}
+
+pub(super) fn merge(base: &mut Node, overlay: &Node, order: Order) {
+    // An empty file is `null`, and removes nothing.
+    if !overlay.is_null() {
+        merge_at(base, overlay, order, ["", ""]);
+    }
+}
+
+/// `keys` are the last two on the way to `base`.
+fn merge_at(base: &mut Node, overlay: &Node, order: Order, keys: [&str; 2]) {
+    let changes_kind = |markers: &[&str]| {
+        let kind = |node: &Node| markers.iter().position(|marker| node.get(marker).is_some());
+        kind(overlay).is_some() && kind(base) != kind(overlay)
+    };
+    let replaces = match keys[0] {
+        "params" | "resources" => changes_kind(&["csv", "glob", "from"]),
+        "metrics" => changes_kind(&["pattern", "json", "value"]),
+        _ => false,
+    };
+    let scheduler = SchedulerKind::ALL.into_iter().find(|kind| keys == ["directives", kind.name()]);
+    match (&mut base.shape, &overlay.shape, scheduler) {
+        (Shape::Map(entries), Shape::Map(overlaid), _) if !replaces => {
+            for (key, node) in overlaid {
+                if order == Order::Overlay
+                    && let Some(moved) = entries.shift_remove(key)
+                {
+                    entries.insert(key.clone(), moved);
+                }
+                match entries.get_mut(key) {
+                    Some(entry) => merge_at(entry, node, order, [keys[1], key]),
+                    None => _ = entries.insert(key.clone(), node.clone()),
+                }
+            }
+            base.origin = overlay.origin.clone();
+        }
+        (.., Some(kind)) if !overlay.is_null() => {
+            let option = |item: &Node| Some(Directive::read(kind, &item.text().ok()?).ok()?.option);
+            let overruled: Vec<String> = overlay.items().iter().filter_map(option).collect();
+            let kept = base.items().iter().filter(|item| option(item).is_none_or(|name| !overruled.contains(&name)));
+            base.shape = Shape::List(kept.chain(overlay.items()).cloned().collect());
+        }
+        _ => *base = overlay.clone(),
+    }
+}

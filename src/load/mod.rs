@@ -1,0 +1,15 @@
+//! Finds job files, profiles and the files that they name, and merges their layers.
+
+pub(crate) mod blocks;
+mod command_line;
+pub(crate) mod examples;
+mod job_file;
+mod merge;
+pub(crate) mod paths;
+pub(crate) mod profiles;
+mod search;
+pub(crate) mod table;
+
+pub use job_file::Options;
+pub(crate) use job_file::{JOB_FILE, Loaded, load};
+pub(crate) use search::SearchPath;

@@ -1,0 +1,5 @@
+//! The `jobgen` command.
+
+fn main() -> std::process::ExitCode {
+    jobgen::main()
+}

@@ -1,0 +1,114 @@
+//! One job of a run, and the names that templates see for it.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::spec::REPETITION;
+use super::{Resources, layout};
+use crate::input::{Scope, value};
+
+pub(crate) type JobId = usize;
+
+/// The step of a job file that has no `steps`.
+pub(crate) const MAIN_STEP: &str = "main";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub(crate) id: JobId,
+    pub(crate) step: String,
+    pub(crate) params: Map<String, Value>,
+    pub(crate) resources: Resources,
+}
+
+impl Job {
+    /// Resources and parameters by column name, with `case.lr` for the key `lr` of a parameter `case`.
+    pub(crate) fn columns(&self) -> Map<String, Value> {
+        let mut columns = self.resource_columns();
+        for (name, value) in &self.params {
+            flatten(name.clone(), value, &mut columns);
+        }
+        columns
+    }
+
+    fn resource_columns(&self) -> Map<String, Value> {
+        match serde_json::to_value(&self.resources) {
+            Ok(Value::Object(columns)) => columns,
+            _ => Map::new(),
+        }
+    }
+
+    /// Adds the job's own names to the run's, for a job that was read back from a run.
+    pub(crate) fn fill_scope(&self, scope: &mut Scope, run_dir: &Path) {
+        let columns = self.resource_columns();
+        for name in Resources::NAMES.map(Resources::column) {
+            scope.insert_value(name, columns.get(name).map(value::from_json).into());
+        }
+        scope.insert(REPETITION, &0);
+        scope.insert("nodes", &self.resources.node_count());
+        scope.insert("tasks", &self.resources.task_count());
+        scope.insert("tasks_per_node", &self.resources.ranks_per_node().or(self.resources.tasks.xor(Some(1))));
+        for (name, json) in &self.params {
+            scope.insert_value(name.clone(), value::from_json(json));
+        }
+        RunFacts::place_job(scope, run_dir, self.id);
+    }
+
+    /// The names that [`Self::fill_scope`] sets for any of `jobs`.
+    pub(crate) fn names_of(jobs: &[Self]) -> Vec<String> {
+        let params = jobs.first().into_iter().flat_map(|job| job.params.keys().cloned());
+        params.chain(Self::stored_names().map(str::to_owned)).collect()
+    }
+
+    /// The names that [`Self::fill_scope`] sets, parameters aside.
+    pub(crate) fn stored_names() -> impl Iterator<Item = &'static str> {
+        Resources::NAMES
+            .map(Resources::column)
+            .into_iter()
+            .chain(RunFacts::NAMES)
+            .chain(RunFacts::JOB_NAMES)
+            .chain([REPETITION])
+    }
+}
+
+fn flatten(name: String, value: &Value, columns: &mut Map<String, Value>) {
+    match value {
+        Value::Object(entries) => {
+            entries.iter().for_each(|(key, inner)| flatten(format!("{name}.{key}"), inner, columns));
+        }
+        _ => _ = columns.insert(name, value.clone()),
+    }
+}
+
+/// What is the same for every job of a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct RunFacts {
+    pub(crate) name: String,
+    pub(crate) platform: String,
+    /// What templates see as `platform`.
+    pub(crate) machine: Value,
+    pub(crate) variants: Vec<String>,
+    pub(crate) project_dir: PathBuf,
+}
+
+impl RunFacts {
+    pub(crate) const NAMES: [&str; 5] = ["platform", "project_dir", "run_dir", "job_name", "variants"];
+    /// Known only once a point has passed `where` and has its number.
+    pub(crate) const JOB_NAMES: [&str; 2] = ["job_id", "job_dir"];
+
+    pub(crate) fn scope(&self, run_dir: &Path) -> Scope {
+        let mut scope = Scope::new();
+        scope.insert("platform", &self.machine);
+        scope.insert("project_dir", &self.project_dir.to_string_lossy());
+        scope.insert("run_dir", &run_dir.to_string_lossy());
+        scope.insert("job_name", &self.name);
+        scope.insert("variants", &self.variants);
+        scope
+    }
+
+    pub(crate) fn place_job(scope: &mut Scope, run_dir: &Path, id: JobId) {
+        scope.insert("job_id", &id);
+        scope.insert("job_dir", &layout::job_dir(run_dir, id).to_string_lossy());
+    }
+}

@@ -1,0 +1,42 @@
+//! The names of the files in a run. `templates/` spells those that scripts write.
+
+use std::path::{Path, PathBuf};
+
+use super::JobId;
+
+pub(crate) const RUNS: &str = "jobgen-runs";
+pub(crate) const MANIFEST: &str = "run.json";
+pub(crate) const JOB_LIST: &str = "jobs.jsonl";
+pub(crate) const JOURNAL: &str = "journal";
+pub(crate) const CACHE: &str = "cache.json";
+pub(crate) const JOBS: &str = "jobs";
+pub(crate) const SHARED_FILES: &str = "files";
+pub(crate) const RUNNER: &str = "runner.sh";
+
+pub(crate) const JOB_SCRIPT: &str = "job.sh";
+pub(crate) const LAUNCH_SCRIPT: &str = "launch.sh";
+pub(crate) const STDOUT: &str = "job.out";
+pub(crate) const STDERR: &str = "job.err";
+
+/// A job's scripts, in the order in which a reviewer reads them.
+pub(crate) const SCRIPTS: [&str; 2] = [JOB_SCRIPT, LAUNCH_SCRIPT];
+
+pub(crate) fn job_dir(run_dir: &Path, id: JobId) -> PathBuf {
+    run_dir.join(format!("{JOBS}/{id}"))
+}
+
+pub(crate) fn claim_file(job_dir: &Path, attempt: u32) -> PathBuf {
+    job_dir.join(format!("started.{attempt}"))
+}
+
+pub(crate) fn done_file(job_dir: &Path, attempt: u32) -> PathBuf {
+    job_dir.join(format!("done.{attempt}"))
+}
+
+/// Whether jobgen keeps a file of this name in a job's folder.
+pub(crate) fn is_reserved(name: &str) -> bool {
+    let is_numbered = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
+    SCRIPTS.contains(&name)
+        || [STDOUT, STDERR, "job.hosts", "attempts"].contains(&name)
+        || ["started.", "done."].into_iter().any(is_numbered)
+}

@@ -1,0 +1,140 @@
+//! What a platform profile says about a machine.
+
+use indexmap::IndexMap;
+use serde_json::json;
+
+use super::{Resources, SchedulerKind};
+use crate::error::Result;
+use crate::input::{Fields, Node, Text, units};
+
+const LIMIT_KEYS: [&str; 8] = [
+    "cpus_per_node",
+    "gpus_per_node",
+    "memory_per_node",
+    "min_nodes",
+    "max_nodes",
+    "min_time",
+    "max_time",
+    "second_hand",
+];
+const OTHER_KEYS: [&str; 12] = [
+    "description",
+    "extends",
+    "abstract",
+    "scheduler",
+    "accelerator",
+    "arch",
+    "queues",
+    "launcher",
+    "commands",
+    "requires",
+    "grace",
+    "defaults",
+];
+
+pub(crate) struct Profile {
+    pub(crate) name: String,
+    pub(crate) description: String,
+    /// Only there to be extended.
+    pub(crate) is_abstract: bool,
+    pub(crate) scheduler: SchedulerKind,
+    pub(crate) accelerator: Option<String>,
+    pub(crate) arch: Option<String>,
+    pub(crate) limits: Limits,
+    pub(crate) queues: IndexMap<String, Limits>,
+    pub(crate) launcher: Option<Text>,
+    /// The site's words for each of the scheduler's programs.
+    pub(crate) commands: IndexMap<String, Vec<String>>,
+    /// Resources without which the site refuses a job.
+    pub(crate) requires: Vec<String>,
+    /// How long a file may take to show on another node, in seconds.
+    pub(crate) grace_s: f64,
+    pub(crate) defaults: Node,
+    /// All of it, merged from its files.
+    pub(crate) tree: Node,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Limits {
+    pub(crate) cpus_per_node: Option<u32>,
+    pub(crate) gpus_per_node: Option<u32>,
+    pub(crate) memory_per_node_mib: Option<u64>,
+    pub(crate) min_nodes: Option<u32>,
+    pub(crate) max_nodes: Option<u32>,
+    pub(crate) min_time_s: Option<u64>,
+    pub(crate) max_time_s: Option<u64>,
+    /// The keys of the limits that only warn.
+    pub(crate) second_hand: Vec<String>,
+}
+
+impl Profile {
+    pub(crate) fn keys() -> Vec<&'static str> {
+        [&OTHER_KEYS[..], &LIMIT_KEYS].concat()
+    }
+
+    pub(crate) fn read(name: &str, tree: Node) -> Result<Self> {
+        const ACCELERATORS: [&str; 5] = ["nvidia", "amd", "habana", "graphcore", "tpu"];
+        const USUAL_GRACE_S: f64 = 30.0;
+        let fields = tree.fields(&Self::keys())?;
+        let scheduler =
+            fields.required("scheduler").map_err(|error| error.help("add `extends: slurm`, for example"))?;
+        let scheduler = SchedulerKind::read(scheduler)?;
+        let limits = Limits::read(fields, &Limits::default())?;
+        fields.read("commands", |node| node.fields(scheduler.programs()))?;
+        Ok(Self {
+            name: name.to_owned(),
+            description: fields.read("description", Node::string)?.unwrap_or_default().trim().to_owned(),
+            is_abstract: fields.parsed("abstract", units::switch)?.unwrap_or(false),
+            scheduler,
+            accelerator: fields.read("accelerator", |node| choice(node, "accelerator", &ACCELERATORS))?,
+            arch: fields.read("arch", Node::string)?,
+            queues: fields.map("queues", |queue, node| {
+                Ok((queue.to_owned(), Limits::read(node.fields(&LIMIT_KEYS)?, &limits)?))
+            })?,
+            limits,
+            launcher: fields.text("launcher")?,
+            commands: fields.map("commands", |program, node| {
+                let words = shlex::split(&node.string()?).filter(|words| !words.is_empty());
+                Ok((program.to_owned(), words.ok_or_else(|| node.error("expected a program and its arguments"))?))
+            })?,
+            requires: fields.list("requires", |node| choice(node, "resource", &Resources::NAMES))?,
+            grace_s: fields.parsed("grace", units::wait_seconds)?.unwrap_or(USUAL_GRACE_S),
+            defaults: fields.get("defaults").cloned().unwrap_or_else(|| Node::empty_map(&tree.origin)),
+            tree,
+        })
+    }
+
+    /// What templates see as `platform`.
+    pub(crate) fn machine(&self) -> serde_json::Value {
+        json!({
+            "name": self.name,
+            "scheduler": self.scheduler,
+            "cpus_per_node": self.limits.cpus_per_node,
+            "gpus_per_node": self.limits.gpus_per_node,
+            "accelerator": self.accelerator,
+            "arch": self.arch,
+        })
+    }
+}
+
+impl Limits {
+    /// What `fields` leaves out is as in `wider`.
+    fn read(fields: Fields<'_>, wider: &Self) -> Result<Self> {
+        let mut second_hand = fields.list("second_hand", |node| choice(node, "limit", &LIMIT_KEYS[..7]))?;
+        second_hand.extend(wider.second_hand.iter().filter(|key| fields.get(key).is_none()).cloned());
+        Ok(Self {
+            cpus_per_node: fields.parsed("cpus_per_node", units::positive)?.or(wider.cpus_per_node),
+            gpus_per_node: fields.parsed("gpus_per_node", |text| units::count(text, 0))?.or(wider.gpus_per_node),
+            memory_per_node_mib: fields.parsed("memory_per_node", units::mebibytes)?.or(wider.memory_per_node_mib),
+            min_nodes: fields.parsed("min_nodes", units::positive)?.or(wider.min_nodes),
+            max_nodes: fields.parsed("max_nodes", units::positive)?.or(wider.max_nodes),
+            min_time_s: fields.parsed("min_time", units::time_limit)?.or(wider.min_time_s),
+            max_time_s: fields.parsed("max_time", units::time_limit)?.or(wider.max_time_s),
+            second_hand,
+        })
+    }
+}
+
+fn choice(node: &Node, what: &str, choices: &[&str]) -> Result<String> {
+    node.one_of(what, choices).map(|index| choices[index].to_owned())
+}

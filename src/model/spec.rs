@@ -1,0 +1,234 @@
+//! A job file after its layers are merged, checked for shape but not yet evaluated.
+
+use super::dialect::Directive;
+use super::{Metric, Resources, RunFacts, SchedulerKind, Variable, compile_pattern};
+use crate::error::Result;
+use crate::input::{Engine, Fields, Node, Text, units, words};
+
+/// The keys that any layer may hold.
+pub(crate) const KEYS: [&str; 21] = [
+    "name",
+    "resources",
+    "directives",
+    "params",
+    "where",
+    "repeat",
+    "command",
+    "launcher",
+    "launcher_args",
+    "modules",
+    "conda",
+    "venv",
+    "env",
+    "before",
+    "after",
+    "files",
+    "templates",
+    "workdir",
+    "success",
+    "metrics",
+    "outputs",
+];
+
+/// The keys under which a job adds to what the platform has, instead of replacing it.
+pub(crate) const ADDED_TO_PLATFORM: [&str; 3] = ["modules", "before", "after"];
+
+/// Columns of the result table, and names in templates, that a parameter or metric cannot take.
+const TAKEN_NAMES: [&str; 13] = [
+    "run",
+    "step",
+    "id",
+    "attempt",
+    "state",
+    "reason",
+    "exit_code",
+    "scheduler_id",
+    "runtime_s",
+    "energy_wh",
+    "energy_scope",
+    "time_limit_s",
+    "memory_per_node_mib",
+];
+
+pub(crate) const REPETITION: &str = "repetition";
+
+pub(crate) struct Spec {
+    pub(crate) name: Option<Text>,
+    /// Resources and parameters, in the order written.
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) conditions: Vec<Text>,
+    pub(crate) repeat: Option<Text>,
+    pub(crate) directives: Vec<(SchedulerKind, Vec<Directive>)>,
+    pub(crate) command: Option<Text>,
+    pub(crate) launcher: Option<Text>,
+    pub(crate) launcher_args: Vec<Text>,
+    pub(crate) modules: Vec<Text>,
+    pub(crate) conda: Option<Conda>,
+    pub(crate) venv: Option<Text>,
+    pub(crate) env: Vec<(String, Text)>,
+    pub(crate) before: Vec<Text>,
+    pub(crate) after: Vec<Text>,
+    pub(crate) files: Vec<FileEntry>,
+    /// Destination and source.
+    pub(crate) templates: Vec<(Text, Text)>,
+    pub(crate) workdir: Option<Text>,
+    pub(crate) success: Success,
+    pub(crate) metrics: Vec<Metric>,
+    pub(crate) outputs: Vec<Text>,
+}
+
+pub(crate) struct Conda {
+    pub(crate) environment: Text,
+    /// The installation, where `conda` is not on the `PATH`.
+    pub(crate) root: Option<Text>,
+}
+
+pub(crate) struct FileEntry {
+    pub(crate) path: Text,
+    pub(crate) own_copy: bool,
+}
+
+pub(crate) struct Success {
+    pub(crate) exit_codes: Vec<u8>,
+    pub(crate) require: Vec<Text>,
+    pub(crate) forbid: Vec<Text>,
+}
+
+impl Spec {
+    pub(crate) fn read(node: &Node) -> Result<Self> {
+        let fields = node.fields(&KEYS)?;
+        let variables = variables(node)?;
+        Ok(Self {
+            name: fields.text("name")?,
+            conditions: fields.texts("where")?,
+            repeat: fields.text("repeat")?,
+            directives: fields.read("directives", directives)?.unwrap_or_default(),
+            command: fields.read("command", bash_text)?,
+            launcher: fields.text("launcher")?,
+            launcher_args: fields.texts("launcher_args")?,
+            modules: fields.texts("modules")?,
+            conda: fields.read("conda", conda)?,
+            venv: fields.text("venv")?,
+            env: fields.map("env", environment_entry)?,
+            before: fields.texts("before")?,
+            after: fields.texts("after")?,
+            files: fields.list("files", file_entry)?,
+            templates: fields.map("templates", |destination, source| {
+                Ok((Text { text: destination.to_owned(), origin: source.origin.key() }, source.text()?))
+            })?,
+            workdir: fields.text("workdir")?,
+            success: success(fields.get("success").unwrap_or(&Node::empty_map(&node.origin)))?,
+            metrics: metrics(fields, &variables)?,
+            outputs: fields.texts("outputs")?,
+            variables,
+        })
+    }
+
+    /// Adds the keys of [`ADDED_TO_PLATFORM`] from the platform's defaults, which wrap the job's own.
+    pub(crate) fn wrap_in(&mut self, platform: &Node) -> Result<()> {
+        let fields = platform.fields(&KEYS)?;
+        self.modules.splice(0..0, fields.texts("modules")?);
+        self.before.splice(0..0, fields.texts("before")?);
+        self.after.extend(fields.texts("after")?);
+        Ok(())
+    }
+}
+
+fn variables(node: &Node) -> Result<Vec<Variable>> {
+    let mut variables = Vec::new();
+    for (section, entries) in node.entries()? {
+        let is_resource = match section {
+            "resources" => entries.fields(&Resources::NAMES).map(|_| true)?,
+            "params" => false,
+            _ => continue,
+        };
+        for (name, values) in entries.entries()? {
+            if !is_resource {
+                check_name(name, values, "parameter")?;
+            }
+            variables.push(Variable::read(name, values, is_resource)?);
+        }
+    }
+    Ok(variables)
+}
+
+fn check_name(name: &str, node: &Node, what: &str) -> Result<()> {
+    let error = |problem: &str| node.origin.key().error(format!("a {what} cannot be named `{name}`: {problem}"));
+    let built_in = TAKEN_NAMES.iter().chain(&RunFacts::NAMES).chain(&RunFacts::JOB_NAMES).chain(&[REPETITION]);
+    if !words::is_identifier(name) {
+        Err(error("a name has letters, digits and `_`, and does not start with a digit"))
+    } else if Resources::NAMES.contains(&name) {
+        let hint = if what == "parameter" { "move it under `resources`, or rename it" } else { "rename it" };
+        Err(error("that is a resource").help(hint))
+    } else if Engine::is_keyword(name) || built_in.into_iter().any(|taken| *taken == name) {
+        Err(error("jobgen uses that name itself").help(format!("rename it, say to `my_{name}`")))
+    } else {
+        Ok(())
+    }
+}
+
+fn metrics(fields: Fields<'_>, variables: &[Variable]) -> Result<Vec<Metric>> {
+    fields.map("metrics", |name, node| {
+        check_name(name, node, "metric")?;
+        if variables.iter().any(|variable| variable.name == name) {
+            return Err(node
+                .origin
+                .key()
+                .error(format!("`{name}` is both a parameter and a metric"))
+                .help("rename one"));
+        }
+        Metric::read(name, node)
+    })
+}
+
+fn directives(node: &Node) -> Result<Vec<(SchedulerKind, Vec<Directive>)>> {
+    let kinds = SchedulerKind::ALL.into_iter().filter(|kind| kind.directive_prefix().is_some());
+    let fields = node.fields(&kinds.clone().map(SchedulerKind::name).collect::<Vec<_>>())?;
+    kinds.map(|kind| Ok((kind, fields.list(kind.name(), |item| Directive::read(kind, &item.text()?))?))).collect()
+}
+
+fn bash_text(node: &Node) -> Result<Text> {
+    let text = node.text().map_err(|error| error.note("a command of several lines goes under `command: |`"))?;
+    if text.text.trim().is_empty() { Err(node.error("the command is empty")) } else { Ok(text) }
+}
+
+fn conda(node: &Node) -> Result<Conda> {
+    if !node.is_map() {
+        return Ok(Conda { environment: node.text()?, root: None });
+    }
+    let fields = node.fields(&["env", "root"])?;
+    Ok(Conda { environment: fields.required("env")?.text()?, root: fields.text("root")? })
+}
+
+fn environment_entry(name: &str, node: &Node) -> Result<(String, Text)> {
+    const READ_ONLY: [&str; 6] = ["UID", "EUID", "PPID", "BASHOPTS", "SHELLOPTS", "BASH_VERSINFO"];
+    let key = node.origin.key();
+    if !words::is_identifier(name) {
+        return Err(key.error(format!("`{name}` cannot name a variable")).help("use letters, digits and `_`"));
+    }
+    if READ_ONLY.contains(&name) || name.to_uppercase().starts_with("JOBGEN_") {
+        return Err(key.error(format!("`{name}` is not the job's to set")).help("choose another name"));
+    }
+    Ok((name.to_owned(), node.text()?))
+}
+
+fn file_entry(node: &Node) -> Result<FileEntry> {
+    if !node.is_map() {
+        return Ok(FileEntry { path: node.text()?, own_copy: false });
+    }
+    let fields = node.fields(&["path", "copy"])?;
+    let own_copy = fields.parsed("copy", units::switch)?.unwrap_or(false);
+    Ok(FileEntry { path: fields.required("path")?.text()?, own_copy })
+}
+
+fn success(node: &Node) -> Result<Success> {
+    let fields = node.fields(&["exit_codes", "require", "forbid"])?;
+    let exit_code = |node: &Node| node.string()?.parse::<u8>().map_err(|_| node.error("an exit code is 0 to 255"));
+    let pattern = |node: &Node| node.text().and_then(|text| compile_pattern(&text).map(|_| text));
+    let exit_codes = match fields.get("exit_codes") {
+        Some(codes) if codes.items().is_empty() => return Err(codes.error("with no exit code, no job could succeed")),
+        Some(_) => fields.list("exit_codes", exit_code)?,
+        None => vec![0],
+    };
+    Ok(Success { exit_codes, require: fields.list("require", pattern)?, forbid: fields.list("forbid", pattern)? })
+}

@@ -1,0 +1,72 @@
+//! The values that one resource or parameter takes.
+
+use std::rc::Rc;
+
+use tera::Value;
+
+use crate::input::value;
+
+/// A range is never spelt out, so that an absurd one costs nothing to refuse.
+#[derive(Clone)]
+pub(super) enum Column {
+    Listed(Rc<[Value]>),
+    /// In units of 10^-`decimals`, so that 0.1 + 0.2 is 0.3.
+    Range {
+        first: i128,
+        step: i128,
+        length: usize,
+        decimals: usize,
+    },
+}
+
+impl Column {
+    pub(super) fn one(value: Value) -> Self {
+        Self::Listed(Rc::new([value]))
+    }
+
+    /// `bounds` are from, to and perhaps step. An error names the index of the bound at fault.
+    pub(super) fn range(bounds: &[String]) -> Result<Self, (usize, String)> {
+        const MOST_DECIMALS: usize = 15;
+        let mut digits = Vec::new();
+        for (index, text) in bounds.iter().enumerate() {
+            let number = value::number(text).ok_or((index, format!("expected a number, found `{text}`")))?;
+            // Display never uses an exponent, and gives the shortest digits that mean the same number.
+            let plain = if text.parse::<i64>().is_ok() { text.clone() } else { number.to_string() };
+            let (whole, fraction) = plain.split_once('.').unwrap_or((&plain, ""));
+            if fraction.len() > MOST_DECIMALS || whole.len() > 19 {
+                return Err((index, format!("`{text}` has too many digits for a range")));
+            }
+            digits.push((whole.to_owned(), fraction.to_owned()));
+        }
+        digits.resize(3, ("1".to_owned(), String::new()));
+        let decimals = digits.iter().map(|(_, fraction)| fraction.len()).max().unwrap_or(0);
+        let scaled = |index: usize| -> i128 {
+            let (whole, fraction) = &digits[index];
+            format!("{whole}{fraction:0<decimals$}").parse().unwrap_or(0)
+        };
+        let (first, last, step) = (scaled(0), scaled(1), scaled(2));
+        if step == 0 {
+            return Err((2, "a range cannot have a step of 0".to_owned()));
+        }
+        let steps = if (last - first).signum() == -step.signum() { -1 } else { (last - first) / step };
+        Ok(Self::Range { first, step, length: usize::try_from(steps + 1).unwrap_or(usize::MAX), decimals })
+    }
+
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Listed(values) => values.len(),
+            Self::Range { length, .. } => *length,
+        }
+    }
+
+    pub(super) fn get(&self, index: usize) -> Value {
+        match self {
+            Self::Listed(values) => values[index].clone(),
+            Self::Range { first, step, decimals, .. } => {
+                let scaled = first + step * index as i128;
+                let number = value::number(&format!("{scaled}e-{decimals}")).filter(|_| *decimals > 0);
+                number.map_or_else(|| value::spelled(&scaled.to_string()), Value::from)
+            }
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Holds a job's resources against each other and against what its platform has.
+
+use super::Sweep;
+use crate::error::{Error, Result, Warnings};
+use crate::input::{units, words};
+use crate::model::{Limits, Profile, Resources, SchedulerKind};
+
+pub(crate) struct LimitCheck<'a> {
+    pub(crate) profile: &'a Profile,
+    pub(crate) sweep: &'a Sweep,
+}
+
+/// One limit of a profile, and what a job asks under it.
+struct Demand {
+    key: &'static str,
+    /// The resources to point at; the first that was written is taken.
+    blame: &'static [&'static str],
+    asked: Option<u64>,
+    limit: Option<u64>,
+    show: fn(u64) -> String,
+}
+
+impl LimitCheck<'_> {
+    pub(crate) fn check(&self, resources: &Resources, warnings: &mut Warnings) -> Result<()> {
+        let profile = self.profile;
+        self.check_tasks(resources)?;
+        let queue = resources.queue.as_ref().and_then(|name| profile.queues.get_key_value(name));
+        if let Some(name) = resources.queue.as_ref().filter(|_| queue.is_none() && !profile.queues.is_empty()) {
+            let message = format!("`{}` lists no queue `{name}`, so its limits are not checked", profile.name);
+            warnings.add_with(message, |message| {
+                self.at(&["queue"], message).help(words::suggest(name, profile.queues.keys()))
+            });
+        }
+        let mut limits = queue.map_or(&profile.limits, |(_, limits)| limits).clone();
+        if profile.scheduler == SchedulerKind::Direct {
+            limits.max_nodes = Some(1);
+        }
+        for demand in demands(resources, &limits) {
+            let (Some(asked), Some(limit)) = (demand.asked, demand.limit) else { continue };
+            let is_minimum = demand.key.starts_with("min_");
+            if if is_minimum { asked >= limit } else { asked <= limit } {
+                continue;
+            }
+            let message = format!(
+                "the job asks for {}, but {} allows at {} {}",
+                (demand.show)(asked),
+                queue.map_or(format!("`{}`", profile.name), |(name, _)| format!("`{name}` on `{}`", profile.name)),
+                if is_minimum { "least" } else { "most" },
+                (demand.show)(limit),
+            );
+            if !limits.second_hand.iter().any(|key| key == demand.key) {
+                let help = format!("if the site has changed, set `{}` in platforms/{}.yaml", demand.key, profile.name);
+                let help =
+                    if profile.scheduler == SchedulerKind::Direct { "choose a cluster with --platform" } else { &help };
+                return Err(self.at(demand.blame, message).help(help));
+            }
+            warnings.add_with(message, |message| self.at(demand.blame, message).note("this limit is second-hand"));
+        }
+        self.warn_of_gaps(resources, warnings);
+        Ok(())
+    }
+
+    fn check_tasks(&self, resources: &Resources) -> Result<()> {
+        let (Some(nodes), Some(tasks)) = (resources.nodes, resources.tasks) else { return Ok(()) };
+        match resources.tasks_per_node {
+            _ if tasks < nodes => {
+                Err(self.at(&["tasks"], format!("{tasks} tasks would leave some of {nodes} nodes idle")))
+            }
+            Some(per_node) if tasks.div_ceil(nodes) > per_node => {
+                let message = format!("{tasks} tasks do not fit on {nodes} nodes with `tasks_per_node: {per_node}`");
+                Err(self.at(&["tasks"], message).help("set `tasks_per_node` to match, or to null"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn warn_of_gaps(&self, resources: &Resources, warnings: &mut Warnings) {
+        let profile = self.profile;
+        for name in &profile.requires {
+            if self.sweep.origin(name).is_none() || (name == "account" && resources.account.is_none()) {
+                let flag = if name == "account" { "-A ACCOUNT".to_owned() } else { format!("--set {name}=…") };
+                warnings.add_with(format!("`{}` needs `{name}`, and none is set", profile.name), |message| {
+                    Error::input(message).help(format!("render with {flag}, or set `{name}` under `resources`"))
+                });
+            }
+        }
+        for name in profile.scheduler.ignored_resources().iter().filter(|name| self.sweep.origin(name).is_some()) {
+            warnings
+                .add_with(format!("`{name}` has no effect on `{}`", profile.name), |message| self.at(&[name], message));
+        }
+    }
+
+    fn at(&self, resources: &[&str], message: String) -> Error {
+        let origin = resources.iter().find_map(|name| self.sweep.origin(name));
+        Error::input(message).at(origin.map(crate::input::Origin::excerpt))
+    }
+}
+
+fn demands(resources: &Resources, limits: &Limits) -> [Demand; 7] {
+    let wide = |number: Option<u32>| number.map(u64::from);
+    let nodes = |key, limit| Demand {
+        key,
+        blame: &["nodes", "tasks"],
+        asked: Some(resources.node_count().into()),
+        limit: wide(limit),
+        show: |nodes| format!("{nodes} node{}", if nodes == 1 { "" } else { "s" }),
+    };
+    let time =
+        |key, limit| Demand { key, blame: &["time"], asked: resources.time_limit_s, limit, show: units::show_time };
+    let cores = u64::from(resources.ranks_per_node().unwrap_or(1)) * u64::from(resources.cpus_per_task.unwrap_or(1));
+    [
+        nodes("max_nodes", limits.max_nodes),
+        nodes("min_nodes", limits.min_nodes),
+        time("max_time", limits.max_time_s),
+        time("min_time", limits.min_time_s),
+        Demand {
+            key: "gpus_per_node",
+            blame: &["gpus_per_node"],
+            asked: wide(resources.gpus_per_node),
+            limit: wide(limits.gpus_per_node),
+            show: |gpus| format!("{gpus} GPUs per node"),
+        },
+        Demand {
+            key: "cpus_per_node",
+            blame: if resources.ranks_per_node() > resources.cpus_per_task {
+                &["tasks_per_node", "tasks"]
+            } else {
+                &["cpus_per_task"]
+            },
+            asked: Some(cores),
+            limit: wide(limits.cpus_per_node),
+            show: |cores| format!("{cores} cores per node"),
+        },
+        Demand {
+            key: "memory_per_node",
+            blame: &["memory_per_node"],
+            asked: resources.memory_per_node_mib,
+            limit: limits.memory_per_node_mib,
+            show: |mib| format!("{mib} MiB per node"),
+        },
+    ]
+}

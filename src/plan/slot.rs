@@ -1,0 +1,225 @@
+//! One name of a sweep, compiled: how it gets its values, and which other names that takes.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use tera::Value;
+
+use super::column::Column;
+use crate::error::{Error, Result};
+use crate::input::{Engine, Node, Origin, Scope, Shape, Template, Text, units};
+use crate::load::{paths, table};
+use crate::model::{Resources, Values, Variable};
+
+pub(super) struct Slot {
+    pub(super) name: String,
+    pub(super) role: Role,
+    pub(super) origin: Origin,
+    source: Source,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Resource,
+    Param,
+    /// `tasks`, where no layer gives it.
+    DerivedTasks,
+    /// `job_id` and `job_dir`.
+    JobNumber,
+}
+
+enum Source {
+    One(Item),
+    List(Vec<Item>),
+    Range(Vec<Template>),
+    Files { path: Template, is_table: bool, read: RefCell<HashMap<String, Column>> },
+    Repeat(Template),
+    Nothing,
+}
+
+enum Item {
+    Fixed(Value),
+    Computed(Template),
+    List(Vec<Item>),
+    Map(Vec<(String, Item)>),
+}
+
+impl Slot {
+    pub(super) fn compile(variable: &Variable, engine: &mut Engine) -> Result<Self> {
+        let mut files = |path: &Text, is_table: bool| -> Result<Source> {
+            Ok(Source::Files { path: engine.template(path)?, is_table, read: RefCell::default() })
+        };
+        let source = match &variable.values {
+            Values::Csv(path) => files(path, true)?,
+            Values::Glob(pattern) => files(pattern, false)?,
+            Values::One(node) => Source::One(Item::compile(node, engine)?),
+            Values::List(nodes) => {
+                Source::List(nodes.iter().map(|node| Item::compile(node, engine)).collect::<Result<_>>()?)
+            }
+            Values::Range(bounds) => {
+                Source::Range(bounds.iter().map(|bound| engine.value(bound)).collect::<Result<_>>()?)
+            }
+        };
+        let role = if variable.is_resource { Role::Resource } else { Role::Param };
+        Ok(Self { name: variable.name.clone(), role, origin: variable.origin.clone(), source })
+    }
+
+    pub(super) fn repetition(name: &str, times: &Text, engine: &mut Engine) -> Result<Self> {
+        let source = Source::Repeat(engine.value(times)?);
+        Ok(Self { name: name.to_owned(), role: Role::Param, origin: times.origin.clone(), source })
+    }
+
+    /// A name that the job file does not give.
+    pub(super) fn implied(name: &str, role: Role) -> Self {
+        Self { name: name.to_owned(), role, origin: Text::named("jobgen", name).origin, source: Source::Nothing }
+    }
+
+    pub(super) fn is_implied(&self) -> bool {
+        matches!(self.source, Source::Nothing)
+    }
+
+    pub(super) fn provides(&self, name: &str) -> bool {
+        match self.role {
+            Role::JobNumber => crate::model::RunFacts::JOB_NAMES.contains(&name),
+            Role::Resource => self.name == name || Resources::column(&self.name) == name,
+            Role::Param | Role::DerivedTasks => self.name == name,
+        }
+    }
+
+    /// Whether it is written as an axis. An expression may turn out to be one too.
+    pub(super) fn is_written_as_axis(&self) -> bool {
+        !matches!(self.source, Source::One(_) | Source::Nothing)
+    }
+
+    pub(super) fn templates(&self) -> Vec<&Template> {
+        let mut templates = Vec::new();
+        match &self.source {
+            Source::One(item) => item.gather(&mut templates),
+            Source::List(items) => items.iter().for_each(|item| item.gather(&mut templates)),
+            Source::Range(bounds) => templates.extend(bounds),
+            Source::Files { path: template, .. } | Source::Repeat(template) => templates.push(template),
+            Source::Nothing => {}
+        }
+        templates
+    }
+
+    pub(super) fn reads(&self) -> Vec<&str> {
+        if self.role == Role::DerivedTasks {
+            return vec!["nodes", "tasks_per_node"];
+        }
+        self.templates().into_iter().flat_map(Template::names).map(String::as_str).collect()
+    }
+
+    /// Its values, given the names that it reads.
+    pub(super) fn column(&self, engine: &Engine, scope: &Scope, project_dir: &Path) -> Result<Column> {
+        let column = match &self.source {
+            Source::Nothing => Column::one(Value::none()),
+            Source::One(item) => {
+                let value = item.evaluate(engine, scope)?;
+                value.as_array().map_or_else(|| Column::one(value.clone()), |values| Column::Listed(values.into()))
+            }
+            Source::List(items) => {
+                Column::Listed(items.iter().map(|item| item.evaluate(engine, scope)).collect::<Result<_>>()?)
+            }
+            Source::Range(bounds) => {
+                let texts = bounds.iter().map(|bound| scalar(bound, engine, scope)).collect::<Result<Vec<_>>>()?;
+                Column::range(&texts).map_err(|(index, message)| bounds[index].source.error(message))?
+            }
+            Source::Repeat(times) => {
+                let length = units::positive(&scalar(times, engine, scope)?).map_err(|error| self.place(error))?;
+                Column::Range { first: 0, step: 1, length: length as usize, decimals: 0 }
+            }
+            Source::Files { path: template, is_table, read } => {
+                let path = engine.text(template, scope)?;
+                if !read.borrow().contains_key(&path) {
+                    let values = from_files(project_dir, &path, *is_table);
+                    let values = values.map_err(|error| error.or_at(template.source.origin.excerpt()))?;
+                    read.borrow_mut().insert(path.clone(), Column::Listed(values.into()));
+                }
+                read.borrow()[&path].clone()
+            }
+        };
+        if column.len() == 0 {
+            let error = self.origin.error(format!("`{}` has no values, so there would be no jobs", self.name));
+            let is_range = matches!(self.source, Source::Range(_));
+            return Err(if is_range { error.help("a range that counts down needs a negative `step`") } else { error });
+        }
+        Ok(column)
+    }
+
+    fn place(&self, error: Error) -> Error {
+        error.at(Some(self.origin.excerpt()))
+    }
+}
+
+fn scalar(template: &Template, engine: &Engine, scope: &Scope) -> Result<String> {
+    let value = engine.evaluate(template, scope)?;
+    if value.is_none() {
+        let help = "the job or its platform does not set this; add `| default(value=…)`";
+        return Err(template.error_at(0, "this has no value").help(help));
+    }
+    Ok(value.to_string())
+}
+
+fn from_files(project_dir: &Path, path: &str, is_table: bool) -> Result<Vec<Value>> {
+    if is_table {
+        let path = paths::resolve(project_dir, path);
+        paths::require(&path)?;
+        return table::read(&path);
+    }
+    let matches = paths::glob(project_dir, path)?;
+    if matches.is_empty() {
+        let help = format!("a relative pattern starts from `{}`", project_dir.display());
+        return Err(Error::input(format!("no file matches `{path}`")).help(help));
+    }
+    Ok(matches.iter().map(|path| Value::from(path.to_string_lossy())).collect())
+}
+
+impl Item {
+    fn compile(node: &Node, engine: &mut Engine) -> Result<Self> {
+        Ok(match &node.shape {
+            Shape::Scalar { typed: false, text } if text.contains('{') => Self::Computed(engine.value(&node.text()?)?),
+            Shape::List(nodes) => {
+                Self::List(nodes.iter().map(|node| Self::compile(node, engine)).collect::<Result<_>>()?)
+            }
+            Shape::Map(nodes) => {
+                let entries = nodes.iter().map(|(key, node)| Ok((key.clone(), Self::compile(node, engine)?)));
+                Self::Map(entries.collect::<Result<_>>()?)
+            }
+            _ => Self::Fixed(node.to_value()),
+        })
+    }
+
+    fn gather<'a>(&'a self, templates: &mut Vec<&'a Template>) {
+        match self {
+            Self::Fixed(_) => {}
+            Self::Computed(template) => templates.push(template),
+            Self::List(items) => items.iter().for_each(|item| item.gather(templates)),
+            Self::Map(entries) => entries.iter().for_each(|(_, item)| item.gather(templates)),
+        }
+    }
+
+    fn evaluate(&self, engine: &Engine, scope: &Scope) -> Result<Value> {
+        const MOST_BYTES: usize = 1 << 20;
+        Ok(match self {
+            Self::Fixed(value) => value.clone(),
+            Self::Computed(template) => {
+                let value = engine.evaluate(template, scope)?;
+                // Values that each repeat the one before grow without bound.
+                if value.as_str().is_some_and(|text| text.len() > MOST_BYTES) {
+                    return Err(template.source.error("this value is longer than the limit of 1 MiB"));
+                }
+                value
+            }
+            Self::List(items) => {
+                items.iter().map(|item| item.evaluate(engine, scope)).collect::<Result<Vec<_>>>()?.into()
+            }
+            Self::Map(entries) => {
+                let entries = entries.iter().map(|(key, item)| Ok((key.clone(), item.evaluate(engine, scope)?)));
+                entries.collect::<Result<IndexMap<_, _>>>()?.into()
+            }
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! `env` entries and paths, in which a leading `~/` and the file's own `$NAME` expand when the job runs.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Serialize;
+
+use super::quote;
+use crate::input::{Piece, units};
+
+/// A value as one bash word.
+#[derive(Serialize)]
+pub(super) struct Expanding {
+    pub(super) word: String,
+    /// The variables that it reads.
+    #[serde(skip)]
+    pub(super) reads: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Export {
+    pub(super) name: String,
+    pub(super) value: Expanding,
+}
+
+pub(super) fn expanding(pieces: &[Piece]) -> Expanding {
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| units::pattern(r"\$(?:([A-Za-z_][A-Za-z0-9_]*)|\{([A-Za-z_][A-Za-z0-9_]*)\})"));
+    let (mut inside, mut reads) = (String::new(), Vec::new());
+    for (index, piece) in pieces.iter().enumerate() {
+        let mut rest = piece.text();
+        if let Piece::Literal(_) = piece {
+            if index == 0 && rest.starts_with("~/") {
+                inside.push_str("${HOME}");
+                reads.push("HOME".to_owned());
+                rest = &rest[1..];
+            }
+            while let Some(found) = VARIABLE.captures(rest) {
+                let (whole, [name]) = found.extract();
+                let start = found.get_match().start();
+                _ = write!(inside, "{}${{{name}}}", quote::in_double(&rest[..start]));
+                reads.push(name.to_owned());
+                rest = &rest[start + whole.len()..];
+            }
+        }
+        inside.push_str(&quote::in_double(rest));
+    }
+    let word = if reads.is_empty() {
+        quote::word(&pieces.iter().map(Piece::text).collect::<String>())
+    } else {
+        format!("\"{inside}\"")
+    };
+    Expanding { word, reads }
+}
+
+/// Like [`expanding`], with a relative path starting from `base`.
+pub(super) fn path(pieces: &[Piece], base: &Path) -> String {
+    let text: String = pieces.iter().map(Piece::text).collect();
+    let expands_first =
+        matches!(pieces.first(), Some(Piece::Literal(first)) if first.starts_with('$') || first.starts_with("~/"));
+    let anchor = match text.strip_prefix("~/") {
+        _ if expands_first || text.starts_with('/') => return expanding(pieces).word,
+        // A path that came through a parameter means the home folder too.
+        Some(rest) => {
+            return expanding(&[Piece::Literal("~/".into()), Piece::Value { text: rest.into(), tag: 0 }]).word;
+        }
+        None if text == "." => return quote::word(&base.to_string_lossy()),
+        None => Piece::Value { text: format!("{}/", base.display()), tag: 0 },
+    };
+    expanding(&[&[anchor], pieces].concat()).word
+}
+
+/// Splits off the entries that each rank must set for itself: those that read a rank's variables, and the device
+/// lists that launchers overwrite.
+pub(super) fn split_per_rank(exports: Vec<Export>) -> (Vec<Export>, Vec<Export>) {
+    const OF_A_RANK: [&str; 7] = ["RANK", "LOCALID", "PROCID", "NODEID", "NODENAME", "JOBGEN_NODE", "JOBGEN_SIZE"];
+    let (mut shared, mut per_rank) = (Vec::new(), Vec::<Export>::new());
+    for export in exports {
+        let differs = |name: &String| {
+            name == "HOSTNAME"
+                || OF_A_RANK.iter().any(|end| name.ends_with(end))
+                || per_rank.iter().any(|own| own.name == *name)
+        };
+        if export.name.ends_with("_VISIBLE_DEVICES") || export.value.reads.iter().any(differs) {
+            per_rank.push(export);
+        } else {
+            shared.push(export);
+        }
+    }
+    (shared, per_rank)
+}

@@ -1,0 +1,16 @@
+//! Turns jobs into the text of their scripts and the list of their files. Nothing here writes.
+
+mod bash;
+mod environment;
+mod files;
+mod layouts;
+mod lexer;
+mod quote;
+mod review;
+mod scripts;
+
+pub(crate) use files::{Content, Entry};
+pub(crate) use layouts::runner_script;
+pub(crate) use quote::word;
+pub(crate) use review::stranded_directive;
+pub(crate) use scripts::Renderer;

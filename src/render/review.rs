@@ -1,0 +1,89 @@
+//! Looks for mistakes in bash text that would otherwise show only after the wait in the queue.
+
+use std::path::Path;
+
+use super::{Entry, quote};
+use crate::error::{Result, Warnings};
+use crate::host::Command;
+use crate::input::{Text, words};
+use crate::load::paths;
+use crate::model::SchedulerKind;
+
+/// Has bash parse the text without running it.
+pub(super) fn check_syntax(rendered: &str, source: &Text) -> Result<()> {
+    // The bash of macOS is older than that of any compute node.
+    if !cfg!(target_os = "linux") {
+        return Ok(());
+    }
+    let command =
+        Command::new(["bash", "-O", "extglob", "-n"]).env("LC_ALL", "C").without_env(|name| name == "BASH_ENV");
+    let Ok(reply) = command.input(format!("{rendered}\n")).run() else { return Ok(()) };
+    // An unclosed here-document is only a warning to bash, but it would swallow the rest of the script.
+    let complaint = reply.stderr.lines().find(|line| !reply.succeeded() || line.contains("here-document"));
+    let Some((place, problem)) = complaint.and_then(|line| line.split_once("line ")?.1.split_once(": ")) else {
+        return Ok(());
+    };
+    let line = place.parse::<usize>().ok().and_then(|number| rendered.lines().nth(number.checked_sub(1)?));
+    let message = format!("bash cannot read this: {}", problem.trim_start_matches("warning: "));
+    Err(source.origin.error_in("", line.unwrap_or_default().trim(), message))
+}
+
+/// The first directive that the scheduler will not read, with its line number.
+pub(crate) fn stranded_directive(script: &str, scheduler: SchedulerKind) -> Option<(usize, &str)> {
+    let prefix = scheduler.directive_prefix()?;
+    let is_command = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
+    let lines = script.lines().zip(1..).skip_while(|(line, _)| !is_command(line));
+    lines.map(|(line, number)| (number, line)).find(|(_, line)| line.starts_with(prefix))
+}
+
+pub(super) fn warn_of_directive(text: &Text, is_header: bool, scheduler: SchedulerKind, warnings: &mut Warnings) {
+    let script = if is_header { text.text.clone() } else { format!(":\n{}", text.text) };
+    if let Some((_, line)) = stranded_directive(&script, scheduler) {
+        let warning = text.origin.error_in("", line, format!("`{line}` comes after a command, so it has no effect"));
+        warnings.add(warning.help("move it under `resources` or `directives`"));
+    }
+}
+
+/// Warns of a word in `rendered` that names a file beside the job file, which the job's folder will not hold.
+pub(super) fn warn_of_missing_files(
+    rendered: &str,
+    source: &Text,
+    project_dir: &Path,
+    entries: &[Entry],
+    warnings: &mut Warnings,
+) {
+    if rendered.split_whitespace().any(|word| word == "cd") {
+        return;
+    }
+    let mut previous = "";
+    for word in rendered.split_whitespace() {
+        let is_written_to = std::mem::replace(&mut previous, word).ends_with('>');
+        let name = word
+            .rsplit(['=', '<'])
+            .next()
+            .unwrap_or(word)
+            .trim_matches(['"', '\'', ';', '(', ')'])
+            .trim_start_matches("./");
+        let path = Path::new(name);
+        let looks_like_path = word.contains(['.', '/']) && quote::is_inert(name) && paths::stays_inside(path);
+        let is_provided = || entries.iter().any(|entry| path.starts_with(&entry.path) || entry.path.starts_with(path));
+        if looks_like_path && !is_written_to && !is_provided() && project_dir.join(path).exists() {
+            let message =
+                format!("`{}` is beside the job file, but the job runs in a folder of its own", words::one_line(name));
+            warnings.add_with(message, |message| {
+                let help = format!("add `files: [{name}]`, or write `{{{{ project_dir }}}}/{name}`");
+                source.origin.error_in("", name, message).help(help)
+            });
+        }
+    }
+}
+
+/// `env` is not bash, though it looks close enough to be taken for it.
+pub(super) fn warn_of_unexpanded(name: &str, value: &Text, warnings: &mut Warnings) {
+    let has_operator = |rest: &str| !rest.trim_start_matches(words::is_name_character).starts_with(['}', '{']);
+    if value.text.contains("$(") || value.text.split("${").skip(1).any(has_operator) {
+        let warning =
+            value.error(format!("`{name}` gets this text as it is: only `$NAME` and a leading `~/` expand in `env`"));
+        warnings.add(warning.help("to compute a value, `export` it in `before`"));
+    }
+}

@@ -1,0 +1,77 @@
+//! Folds a metric's matches into one value, without keeping them.
+
+use serde_json::Value;
+
+use crate::input::value;
+use crate::model::Reduce;
+
+pub(super) struct Reducer {
+    how: Reduce,
+    matches: u64,
+    numbers: f64,
+    /// The first, last, least or greatest match.
+    chosen: Value,
+    sum: f64,
+    mean: f64,
+    /// Of the deviations from the mean, as in Welford's method.
+    squares: f64,
+}
+
+impl Reducer {
+    pub(super) fn new(how: Reduce) -> Self {
+        Self { how, matches: 0, numbers: 0.0, chosen: Value::Null, sum: 0.0, mean: 0.0, squares: 0.0 }
+    }
+
+    pub(super) fn has_matched(&self) -> bool {
+        self.matches > 0
+    }
+
+    /// A measurement is a number however it is spelt.
+    pub(super) fn add_text(&mut self, text: &str) {
+        let text = text.trim();
+        self.add(
+            text.parse::<i64>()
+                .map(Value::from)
+                .ok()
+                .or(value::number(text).map(Value::from))
+                .unwrap_or_else(|| text.into()),
+        );
+    }
+
+    pub(super) fn add(&mut self, found: Value) {
+        self.matches += 1;
+        let (number, best) = (found.as_f64(), self.chosen.as_f64());
+        if let Some(number) = number {
+            let deviation = number - self.mean;
+            self.numbers += 1.0;
+            self.sum += number;
+            self.mean += deviation / self.numbers;
+            self.squares += deviation * (number - self.mean);
+        }
+        let replaces = match self.how {
+            Reduce::Last => true,
+            Reduce::First => self.matches == 1,
+            Reduce::Min => number.is_some_and(|number| best.is_none_or(|best| number < best)),
+            Reduce::Max => number.is_some_and(|number| best.is_none_or(|best| number > best)),
+            Reduce::Mean | Reduce::Sum | Reduce::Count | Reduce::Std => false,
+        };
+        if replaces {
+            self.chosen = found;
+        }
+    }
+
+    pub(super) fn finish(self) -> Value {
+        match self.how {
+            Reduce::Count => self.matches.into(),
+            Reduce::Sum if self.numbers > 0.0 => tidy(self.sum),
+            Reduce::Mean if self.numbers > 0.0 => tidy(self.sum / self.numbers),
+            Reduce::Std if self.numbers > 1.0 => tidy((self.squares / (self.numbers - 1.0)).sqrt()),
+            _ => self.chosen,
+        }
+    }
+}
+
+/// Drops the noise of binary arithmetic, as in 0.30000000000000004.
+pub(super) fn tidy(number: f64) -> Value {
+    value::number(&format!("{number:.14e}")).into()
+}

@@ -1,0 +1,92 @@
+//! A host without a scheduler, through the run's own `runner.sh`.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use super::{Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict};
+use crate::error::Result;
+use crate::host::{Command, Reply};
+use crate::model::{JobId, layout};
+use crate::store::Stored;
+
+pub(super) struct Direct<'a> {
+    pub(super) run: &'a Stored,
+}
+
+impl Direct<'_> {
+    /// `lines` pair each job with one more word.
+    fn runner<T: std::fmt::Display>(&self, verb: &str, lines: impl Iterator<Item = (JobId, T)>) -> Command {
+        let input = lines.fold(String::new(), |mut input, (job, word)| {
+            _ = writeln!(input, "{job} {word}");
+            input
+        });
+        Command::new(["bash", layout::RUNNER, verb]).dir(&self.run.dir).input(input)
+    }
+}
+
+impl Scheduler for Direct<'_> {
+    fn batch_size(&self) -> usize {
+        usize::MAX
+    }
+
+    fn poll_interval(&self) -> (f64, f64) {
+        (0.05, 1.0)
+    }
+
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        let limits = batch.jobs.iter().map(|job| (job.id, job.resources.time_limit_s.unwrap_or(0)));
+        let arguments = [batch.number.to_string(), batch.parallel.min(batch.jobs.len()).to_string()];
+        self.runner("start", limits).args(arguments).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+    }
+
+    fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted {
+        match reply.status {
+            Some(0) => Submitted::Accepted {
+                ids: batch.jobs.iter().map(|job| id(batch.number, job.id)).collect(),
+                cluster: None,
+            },
+            Some(_) => Submitted::Refused(reply.complaint()),
+            None => Submitted::Uncertain(reply.complaint()),
+        }
+    }
+
+    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
+        let known = |question: &Question<'_>| {
+            let announced = question.submission.map(|(number, _)| id(number, question.job));
+            Some((question.job, question.id.map(str::to_owned).or(announced)?))
+        };
+        if !questions.iter().any(|question| known(question).is_some()) {
+            return Ok(Answer::default());
+        }
+        let reply = self.runner("status", questions.iter().filter_map(known)).run()?.checked()?;
+        Ok(Answer { sightings: reply.stdout.lines().filter_map(sighting).collect(), gap: None })
+    }
+
+    fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
+        let command = self.runner("cancel", jobs.iter().map(|sighting| (sighting.job, &sighting.id)));
+        command.uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S)).run()?.checked().map(drop)
+    }
+}
+
+fn id(batch: u64, job: JobId) -> String {
+    format!("{batch}.{job}")
+}
+
+fn sighting(line: &str) -> Option<Sighting> {
+    let mut words = line.split(' ');
+    let (job, id) = (words.next()?.parse().ok()?, words.next()?.to_owned());
+    let status = match (words.next()?, words.next().unwrap_or_default()) {
+        ("queued", _) => Status::Queued(Some("waiting for its turn".to_owned())),
+        ("running", _) => Status::Running(None),
+        ("elsewhere", host) => Status::Elsewhere(host.to_owned()),
+        ("abandoned", _) => Status::Abandoned,
+        ("cancelled", _) => Status::Ended(Verdict::Cancelled),
+        ("timeout", _) => Status::Ended(Verdict::Timeout),
+        // A shell that was killed outright says nothing about its job, which is then lost.
+        ("exited", "137") | ("gone", _) => return None,
+        ("exited", "0") => Status::Ended(Verdict::Completed),
+        ("exited", status) => Status::Ended(Verdict::Failed(format!("job.sh exited with {status}"))),
+        _ => return None,
+    };
+    Some(Sighting { job, id, cluster: None, submitted: None, status })
+}

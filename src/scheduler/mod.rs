@@ -1,0 +1,134 @@
+//! The back ends: each builds its scheduler's commands and reads their replies. None decides a job's state.
+
+mod direct;
+mod slurm;
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Result, Warnings};
+use crate::host::{Command, Reply};
+use crate::model::{Job, JobId, SchedulerKind};
+use crate::store::{Stored, Submission};
+
+/// How long a submit command may take. `sbatch` itself retries for 120 s when the queue is full.
+pub(crate) const SUBMIT_TIMEOUT_S: u64 = 150;
+
+pub(crate) trait Scheduler {
+    /// How many jobs one submit command can take.
+    fn batch_size(&self) -> usize;
+
+    /// The seconds between polls at first, and at most.
+    fn poll_interval(&self) -> (f64, f64);
+
+    /// Says what in the caller's environment would change a job, and is therefore withheld.
+    fn check_environment(&self, _warnings: &mut Warnings) {}
+
+    fn submit(&self, batch: &Batch<'_>) -> Command;
+
+    fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted;
+
+    /// Asks about all jobs at once. An error means that nothing was learnt.
+    fn query(&self, questions: &[Question<'_>]) -> Result<Answer>;
+
+    fn cancel(&self, jobs: &[&Sighting]) -> Result<()>;
+
+    /// What the end of a job's stderr says about how it was stopped, for a job that the scheduler has forgotten.
+    fn read_log(&self, _id: &str, _lines: &[String]) -> Option<Verdict> {
+        None
+    }
+}
+
+pub(crate) fn of(run: &Stored) -> Box<dyn Scheduler + '_> {
+    match run.manifest.scheduler {
+        SchedulerKind::Direct => Box::new(direct::Direct { run }),
+        SchedulerKind::Slurm => Box::new(slurm::Slurm { run }),
+    }
+}
+
+/// One of the scheduler's programs, under the site's name for it.
+fn program(run: &Stored, name: &str) -> Command {
+    run.manifest.commands.get(name).map_or_else(|| Command::new([name]), Command::new)
+}
+
+pub(crate) struct Batch<'a> {
+    /// The number of the journal entry that announced it.
+    pub(crate) number: u64,
+    pub(crate) jobs: Vec<&'a Job>,
+    pub(crate) parallel: usize,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Submitted {
+    /// An id for each job of the batch.
+    Accepted {
+        ids: Vec<String>,
+        cluster: Option<String>,
+    },
+    /// Nothing was queued, because of a limit that frees up as jobs end.
+    AtLimit(String),
+    Refused(String),
+    /// The jobs may or may not have been queued.
+    Uncertain(String),
+}
+
+pub(crate) struct Question<'a> {
+    pub(crate) job: JobId,
+    pub(crate) id: Option<&'a str>,
+    pub(crate) cluster: Option<&'a str>,
+    pub(crate) submission: Option<(u64, &'a Submission)>,
+    /// When the job claimed its attempt, if it has.
+    pub(crate) started: Option<f64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Answer {
+    pub(crate) sightings: Vec<Sighting>,
+    /// Why the record of ended jobs could not be read. A job without a sighting may then still be in it.
+    pub(crate) gap: Option<String>,
+}
+
+/// Something in the scheduler that belongs to a job of this run, by its id or by its folder.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Sighting {
+    pub(crate) job: JobId,
+    pub(crate) id: String,
+    pub(crate) cluster: Option<String>,
+    pub(crate) submitted: Option<f64>,
+    pub(crate) status: Status,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Status {
+    Queued(Option<String>),
+    Running(Option<String>),
+    /// On a host from which we cannot tell more.
+    Elsewhere(String),
+    /// Accepted, but sure never to start.
+    Abandoned,
+    Ended(Verdict),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Verdict {
+    Completed,
+    /// In the scheduler's words.
+    Failed(String),
+    Timeout,
+    Cancelled,
+    OutOfMemory,
+    NodeFailure,
+    Preempted,
+}
+
+impl Sighting {
+    pub(crate) fn is_active(&self) -> bool {
+        !matches!(self.status, Status::Ended(_) | Status::Abandoned)
+    }
+}
+
+/// The job whose folder `dir` is.
+fn job_in(run_dir: &Path, dir: &str) -> Option<JobId> {
+    let dir = PathBuf::from(dir);
+    let job = dir.file_name()?.to_str()?.parse().ok()?;
+    (crate::model::layout::job_dir(run_dir, job) == dir).then_some(job)
+}

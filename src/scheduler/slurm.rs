@@ -1,0 +1,278 @@
+//! Slurm. A job is known by its id together with its folder, which Slurm records as the working directory: that
+//! finds a job whose id never reached us, and keeps a recycled id or a copied run from being taken for ours.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::Regex;
+
+use super::{
+    Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict, job_in, program,
+};
+use crate::error::{Error, Result, Warnings};
+use crate::host::{self, Command, Reply};
+use crate::input::units;
+use crate::model::layout;
+use crate::store::Stored;
+
+/// Keeps a command line well below the 128 KiB that Linux allows one argument.
+const IDS_PER_CALL: usize = 10_000;
+
+pub(super) struct Slurm<'a> {
+    pub(super) run: &'a Stored,
+}
+
+/// A line of `squeue` or `sacct`.
+#[derive(Debug, PartialEq)]
+struct Row<'a> {
+    id: &'a str,
+    status: Status,
+    submitted: Option<f64>,
+    dir: &'a str,
+}
+
+impl Slurm<'_> {
+    fn command(&self, name: &str, cluster: Option<&str>) -> Command {
+        program(self.run, name)
+            .without_env(is_callers_setting)
+            .args(cluster.map(|cluster| format!("--clusters={cluster}")))
+    }
+
+    fn query_cluster(&self, cluster: Option<&str>, questions: &[&Question<'_>], answer: &mut Answer) -> Result<()> {
+        let submitters = questions.iter().filter_map(|question| Some(question.submission?.1.uid));
+        let users: BTreeSet<String> = submitters.chain([host::user_id()]).map(|uid| uid.to_string()).collect();
+        let users = format!("--user={}", Vec::from_iter(users).join(","));
+        let listing = |name| self.command(name, cluster).env("SLURM_TIME_FORMAT", "%s").args(["--noheader", &users]);
+        let queue = listing("squeue").args(["--all", "--states=all", "--format=%i|%T|%r|%V|%Z"]).run()?.checked()?;
+        let mut found = self.sightings(&queue.stdout, cluster, questions);
+
+        let listed: HashSet<usize> = found.iter().map(|sighting| sighting.job).collect();
+        let missing: Vec<&Question<'_>> =
+            questions.iter().copied().filter(|question| !listed.contains(&question.job)).collect();
+        let ids: Vec<&str> = missing.iter().filter_map(|question| question.id).collect();
+        let mut selections: Vec<String> =
+            ids.chunks(IDS_PER_CALL).map(|ids| format!("--jobs={}", ids.join(","))).collect();
+        let unnamed = missing.iter().filter(|question| question.id.is_none());
+        if let Some(earliest) = unnamed.filter_map(|question| Some(question.submission?.1.time)).reduce(f64::min) {
+            selections.push(format!("--starttime=now-{}minutes", units::round_up((host::now() - earliest) / 60.0) + 1));
+        }
+        for selection in selections {
+            let fields = ["--allocations", "--parsable2", "--format=JobID,State,ExitCode,Submit,WorkDir", &selection];
+            let command = listing("sacct").args(fields);
+            if !command.is_installed() {
+                break;
+            }
+            let reply = command.run()?;
+            if reply.succeeded() {
+                found.extend(self.sightings(&reply.stdout, cluster, &missing));
+            } else if reply.status.is_none()
+                || mentions(&reply.stderr, &["connect", "timed out", "talking to the database"])
+            {
+                answer.gap = Some(reply.complaint());
+            }
+        }
+        answer.sightings.append(&mut found);
+        Ok(())
+    }
+
+    fn sightings(&self, listing: &str, cluster: Option<&str>, questions: &[&Question<'_>]) -> Vec<Sighting> {
+        const CLOCK_SLACK_S: f64 = 5.0;
+        let asked: HashSet<usize> = questions.iter().map(|question| question.job).collect();
+        let by_id: HashMap<&str, &Question<'_>> =
+            questions.iter().filter_map(|question| Some((question.id?, *question))).collect();
+        let owner = |row: &Row<'_>| {
+            // Run by hand inside an allocation, a job has the id of something that began before it, elsewhere.
+            let holds_claim = |question: &&&Question<'_>| {
+                row.submitted
+                    .zip(question.started)
+                    .is_some_and(|(submitted, started)| submitted <= started + CLOCK_SLACK_S)
+            };
+            let by_folder = job_in(&self.run.dir, row.dir).filter(|job| asked.contains(job));
+            by_folder.or_else(|| {
+                Some(by_id.get(row.id).filter(|question| !row.dir.starts_with('/') || holds_claim(question))?.job)
+            })
+        };
+        let sighting = |row: Row<'_>| {
+            let cluster = cluster.map(str::to_owned);
+            Some(Sighting {
+                job: owner(&row)?,
+                id: row.id.to_owned(),
+                cluster,
+                submitted: row.submitted,
+                status: row.status,
+            })
+        };
+        listing.lines().filter_map(row).filter_map(sighting).collect()
+    }
+}
+
+impl Scheduler for Slurm<'_> {
+    fn batch_size(&self) -> usize {
+        1
+    }
+
+    fn poll_interval(&self) -> (f64, f64) {
+        (2.0, 60.0)
+    }
+
+    fn check_environment(&self, warnings: &mut Warnings) {
+        let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let names: Vec<String> = names.filter(|name| name.starts_with("SBATCH_")).collect();
+        if !names.is_empty() {
+            let warning = Error::input(format!("ignoring {}, which would overrule the scripts", names.join(", ")));
+            warnings.add(warning.help("to keep such a setting, put it under `resources` or `directives`"));
+        }
+    }
+
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        let command = self.command("sbatch", None).args(["--parsable", layout::JOB_SCRIPT]);
+        command.dir(&self.run.job_dir(batch.jobs[0].id)).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+    }
+
+    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
+        const LIMITS: [&str; 4] = ["MaxSubmit", "SubmitJobsLimit", "temporarily unavailable", "temporarily unable"];
+        const NO_ANSWER: [&str; 5] = ["timed out", "send/recv", "Zero Bytes", "Unexpected message", "receive failure"];
+        if let Some((id, cluster)) = submitted_id(&reply.stdout) {
+            return Submitted::Accepted { ids: vec![id], cluster };
+        }
+        let complaint = reply.complaint();
+        match reply.status {
+            None | Some(0 | 129..=192) => Submitted::Uncertain(complaint),
+            _ if mentions(&reply.stderr, &NO_ANSWER) => Submitted::Uncertain(complaint),
+            _ if mentions(&reply.stderr, &LIMITS) => Submitted::AtLimit(complaint),
+            _ => Submitted::Refused(complaint),
+        }
+    }
+
+    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
+        let mut answer = Answer::default();
+        for cluster in questions.iter().map(|question| question.cluster).collect::<BTreeSet<_>>() {
+            let own: Vec<&Question<'_>> = questions.iter().filter(|question| question.cluster == cluster).collect();
+            self.query_cluster(cluster, &own, &mut answer)?;
+        }
+        Ok(answer)
+    }
+
+    fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
+        for cluster in jobs.iter().map(|job| job.cluster.as_deref()).collect::<BTreeSet<_>>() {
+            let mut own: Vec<&&Sighting> = jobs.iter().filter(|job| job.cluster.as_deref() == cluster).collect();
+            // Waiting jobs go first, or they would start as the running ones end.
+            own.sort_by_key(|job| !matches!(job.status, Status::Queued(_)));
+            for chunk in own.chunks(IDS_PER_CALL) {
+                self.command("scancel", cluster).args(chunk.iter().map(|job| &job.id)).run()?.checked()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_log(&self, id: &str, lines: &[String]) -> Option<Verdict> {
+        let notice = format!("*** JOB {id} ON ");
+        let line = lines.iter().rfind(|line| line.contains(&notice) && line.contains(" CANCELLED AT "))?;
+        Some(match line.split_once(" DUE ").map(|(_, cause)| cause.to_uppercase()) {
+            Some(cause) if cause.contains("TIME LIMIT") => Verdict::Timeout,
+            Some(cause) if cause.contains("PREEMPTION") => Verdict::Preempted,
+            Some(cause) if cause.contains("NODE FAILURE") => Verdict::NodeFailure,
+            Some(cause) if cause.contains("REQUEUE") => return None,
+            _ => Verdict::Cancelled,
+        })
+    }
+}
+
+/// Variables that would overrule a script, filter a listing, or pass an enclosing job's settings on.
+fn is_callers_setting(name: &str) -> bool {
+    const NEEDED: [&str; 4] = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"];
+    let is_slurms = ["SBATCH_", "SLURM_", "SLURMD_", "SRUN_", "SQUEUE_", "SACCT_", "SCANCEL_"]
+        .iter()
+        .any(|start| name.starts_with(start));
+    is_slurms && !NEEDED.contains(&name)
+}
+
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(&phrase.to_lowercase()))
+}
+
+/// The id and cluster, if exactly one line gives them.
+fn submitted_id(stdout: &str) -> Option<(String, Option<String>)> {
+    static SPELT_OUT: LazyLock<Regex> =
+        LazyLock::new(|| units::pattern(r"^Submitted batch job ([0-9]+)(?: on cluster (\S+))?$"));
+    static PARSABLE: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^([0-9]+)(?:;(\S+))?$"));
+    [&SPELT_OUT, &PARSABLE].into_iter().find_map(|shape| {
+        let mut matches = stdout.lines().filter_map(|line| shape.captures(line.trim()));
+        let found = matches.next().filter(|_| matches.next().is_none())?;
+        Some((found[1].to_owned(), found.get(2).map(|cluster| cluster.as_str().to_owned())))
+    })
+}
+
+/// The third field is the reason in `squeue`, and the exit code in `sacct`.
+fn row(line: &str) -> Option<Row<'_>> {
+    let mut fields = line.splitn(5, '|');
+    let (id, state) = (fields.next()?.trim(), fields.next()?.split(' ').next()?);
+    let detail = fields.next().filter(|detail| !["", "None", "0:0"].contains(detail));
+    let status = match state {
+        "PENDING" | "REQUEUED" | "REQUEUE_HOLD" | "REQUEUE_FED" | "RESV_DEL_HOLD" | "SPECIAL_EXIT" => {
+            Status::Queued(detail.map(pending_reason))
+        }
+        "RUNNING" => Status::Running(None),
+        "COMPLETED" => Status::Ended(Verdict::Completed),
+        "TIMEOUT" | "DEADLINE" => Status::Ended(Verdict::Timeout),
+        "CANCELLED" => Status::Ended(Verdict::Cancelled),
+        "OUT_OF_MEMORY" => Status::Ended(Verdict::OutOfMemory),
+        "NODE_FAIL" | "BOOT_FAIL" => Status::Ended(Verdict::NodeFailure),
+        "PREEMPTED" => Status::Ended(Verdict::Preempted),
+        "FAILED" => {
+            Status::Ended(Verdict::Failed(format!("Slurm says FAILED ({})", detail.unwrap_or("no reason given"))))
+        }
+        // The list of states grows, and a new one is no proof of an end.
+        other => Status::Running(Some(other.to_lowercase())),
+    };
+    Some(Row {
+        id,
+        status,
+        submitted: fields.next().and_then(|time| time.parse().ok()),
+        dir: fields.next().unwrap_or_default(),
+    })
+}
+
+fn pending_reason(reason: &str) -> String {
+    let meaning = match reason {
+        "Resources" => "waiting for nodes to free up",
+        "Priority" => "other jobs are ahead",
+        "Dependency" => "waiting for another job",
+        "BeginTime" => "its start time has not come",
+        "JobHeldUser" => "held; `scontrol release` lets it go",
+        "JobHeldAdmin" => "held by an administrator",
+        "PartitionConfig"
+        | "PartitionNodeLimit"
+        | "PartitionTimeLimit"
+        | "BadConstraints"
+        | "DependencyNeverSatisfied"
+        | "InvalidAccount"
+        | "InvalidQOS" => "it cannot start as requested; cancel it",
+        _ => return reason.to_owned(),
+    };
+    format!("{reason}: {meaning}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_is_never_guessed() {
+        let id = |text| submitted_id(text).map(|(id, cluster)| format!("{id} {cluster:?}"));
+        assert_eq!(id("note: 64 GB needs a big node\n5120\nquota 81% used\n").unwrap(), "5120 None");
+        assert_eq!(id("64\nSubmitted batch job 5120 on cluster north\n").unwrap(), "5120 Some(\"north\")");
+        assert_eq!(id("64\n5120\n"), None);
+        assert_eq!(id("quota 81\n"), None);
+    }
+
+    #[test]
+    fn rows_keep_odd_folders_and_new_states() {
+        let cancelled = row("7|CANCELLED by 1234|0:0|1700000000|/a|b/jobs/0").unwrap();
+        assert_eq!((cancelled.status, cancelled.dir), (Status::Ended(Verdict::Cancelled), "/a|b/jobs/0"));
+        assert_eq!(row("7|EXPEDITING|None|0|/a").unwrap().status, Status::Running(Some("expediting".into())));
+        assert_eq!(row("CLUSTER: north"), None);
+    }
+}

@@ -1,0 +1,93 @@
+//! The files that a job writes about itself.
+
+use std::fs::{self, File};
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use crate::model::layout;
+
+/// `started.N`. Its fields are missing while it is being written, or if the disk was full.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Claim {
+    pub(crate) id: Option<String>,
+    pub(crate) time: Option<f64>,
+    pub(crate) dir: Option<PathBuf>,
+}
+
+/// `done.N`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Done {
+    pub(crate) status: i32,
+    /// How far the script came.
+    pub(crate) stage: String,
+    pub(crate) signal: Option<String>,
+    pub(crate) reason: Option<String>,
+    pub(crate) command_status: Option<i32>,
+    pub(crate) command_start: Option<f64>,
+    pub(crate) command_end: Option<f64>,
+    pub(crate) end: Option<f64>,
+    pub(crate) workdir: Option<PathBuf>,
+}
+
+impl Claim {
+    pub(crate) fn read(job_dir: &Path, attempt: u32) -> Option<Self> {
+        let text = read(&layout::claim_file(job_dir, attempt))?;
+        let mut fields = text.strip_suffix('\n').into_iter().flat_map(|line| line.splitn(3, ' '));
+        let id = fields.next().map(str::to_owned);
+        Some(Self { id, time: fields.next().and_then(|time| time.parse().ok()), dir: fields.next().map(PathBuf::from) })
+    }
+}
+
+impl Done {
+    /// A file without its end mark does not count.
+    pub(crate) fn read(job_dir: &Path, attempt: u32) -> Option<Self> {
+        let text = read(&layout::done_file(job_dir, attempt))?;
+        let lines = text.strip_suffix("\ncomplete\n")?;
+        let field = |key: &str| lines.lines().rev().find_map(|line| line.strip_prefix(key)?.strip_prefix('='));
+        let time = |key: &str| field(key)?.parse().ok();
+        Some(Self {
+            status: field("status")?.parse().ok()?,
+            stage: field("stage")?.to_owned(),
+            signal: field("signal").map(str::to_owned),
+            reason: field("reason").map(str::to_owned),
+            command_status: field("command_status").and_then(|status| status.parse().ok()),
+            command_start: time("command_start"),
+            command_end: time("command_end"),
+            end: time("end"),
+            workdir: field("workdir").map(PathBuf::from),
+        })
+    }
+
+    pub(crate) fn succeeded(&self) -> bool {
+        self.status == 0
+    }
+
+    /// The status of whatever ended the job: the command, unless a hook or a signal did.
+    pub(crate) fn exit_code(&self) -> i32 {
+        let by_command = ["command", "checks", "finished"].contains(&self.stage.as_str());
+        self.command_status.filter(|_| by_command).unwrap_or(self.status)
+    }
+
+    /// When the command started and ended. A signal ends it with the job.
+    pub(crate) fn window(&self) -> Option<(f64, f64)> {
+        self.command_start.zip(self.command_end.or(self.end))
+    }
+}
+
+fn read(path: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+}
+
+/// The last lines of a log that are not blank, each as a terminal would have left it.
+pub(crate) fn tail(path: &Path, count: usize) -> Vec<String> {
+    const MOST_BYTES: u64 = 16 << 10;
+    let mut bytes = Vec::new();
+    _ = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MOST_BYTES)))?;
+        file.take(MOST_BYTES).read_to_end(&mut bytes)
+    });
+    let text = String::from_utf8_lossy(&bytes);
+    let lines = text.lines().filter_map(|line| line.rsplit('\r').find(|part| !part.trim().is_empty()));
+    let lines: Vec<String> = lines.map(str::to_owned).collect();
+    lines[lines.len().saturating_sub(count)..].to_vec()
+}

@@ -1,0 +1,111 @@
+//! What has been done to a run: numbered files that never change, each published by whoever takes its number first.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{OnFile, Result};
+use crate::host;
+use crate::model::{JobId, State, layout};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) time: f64,
+    pub(super) host: String,
+    pub(super) pid: u32,
+    pub(super) uid: u32,
+    pub(super) events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub(crate) enum Event {
+    /// A user wants these jobs run, so `wait` may send them.
+    Requested {
+        jobs: Vec<JobId>,
+    },
+    /// Written before the submit command starts. The entry's number names the submission.
+    Submitting {
+        jobs: Vec<JobId>,
+        run_dir: PathBuf,
+    },
+    Accepted {
+        job: JobId,
+        id: String,
+        cluster: Option<String>,
+    },
+    /// The submit command ended without telling whether the jobs were queued.
+    Uncertain {
+        jobs: Vec<JobId>,
+        reason: String,
+    },
+    /// The scheduler does not have these jobs. With `send_again` they stay requested.
+    Unsent {
+        jobs: Vec<JobId>,
+        reason: String,
+        send_again: bool,
+    },
+    CancelRequested {
+        jobs: Vec<JobId>,
+    },
+    /// Any end but success, since the scheduler forgets why. For success the done file is enough.
+    Ended {
+        job: JobId,
+        state: State,
+        reason: String,
+        exit_code: Option<i32>,
+        id: Option<String>,
+    },
+}
+
+impl Event {
+    pub(crate) fn jobs(&self) -> &[JobId] {
+        match self {
+            Self::Accepted { job, .. } | Self::Ended { job, .. } => std::slice::from_ref(job),
+            Self::Requested { jobs }
+            | Self::Submitting { jobs, .. }
+            | Self::Uncertain { jobs, .. }
+            | Self::Unsent { jobs, .. }
+            | Self::CancelRequested { jobs } => jobs,
+        }
+    }
+}
+
+impl Entry {
+    pub(super) fn new(events: Vec<Event>) -> Self {
+        Self { time: host::now(), host: host::name(), pid: std::process::id(), uid: host::user_id(), events }
+    }
+}
+
+pub(super) fn path(run_dir: &Path, number: u64) -> PathBuf {
+    run_dir.join(format!("{}/{number:06}.json", layout::JOURNAL))
+}
+
+/// `None` past the end of the journal, and an inner error for an entry that is damaged.
+pub(super) fn read(run_dir: &Path, number: u64) -> Result<Option<serde_json::Result<Entry>>> {
+    let path = path(run_dir, number);
+    match fs::read(&path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        bytes => Ok(Some(serde_json::from_slice(&bytes.on_file("read", &path)?))),
+    }
+}
+
+/// `false` if someone else took the number.
+pub(super) fn publish(run_dir: &Path, number: u64, entry: &Entry) -> Result<bool> {
+    let (dir, path) = (run_dir.join(layout::JOURNAL), path(run_dir, number));
+    let attempt = || -> io::Result<()> {
+        // Git and some archivers drop a folder that is empty.
+        if number == 1 {
+            fs::create_dir_all(&dir)?;
+        }
+        let file = super::draft(&dir, &[serde_json::to_vec(entry)?, b"\n".into()].concat())?;
+        file.as_file().sync_data()?;
+        file.persist_noclobber(&path).map(drop).map_err(|failure| failure.error)
+    };
+    match attempt() {
+        Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        outcome => outcome.map(|()| true).on_file("write", &path),
+    }
+}

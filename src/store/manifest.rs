@@ -1,0 +1,93 @@
+//! What a run is, fixed when it is rendered.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, OnFile, Result};
+use crate::input::Text;
+use crate::model::{Job, JobId, Metric, RunFacts, SchedulerKind, layout};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    pub(crate) format: u32,
+    pub(crate) jobgen_version: String,
+    pub(crate) created: jiff::Timestamp,
+    pub(crate) git_commit: Option<String>,
+    /// The path that the scripts were written for.
+    pub(crate) dir: PathBuf,
+    #[serde(flatten)]
+    pub(crate) facts: RunFacts,
+    pub(crate) scheduler: SchedulerKind,
+    pub(crate) commands: IndexMap<String, Vec<String>>,
+    pub(crate) grace_s: f64,
+    pub(crate) job_count: usize,
+    pub(crate) steps: IndexMap<String, Step>,
+    /// The merged job and profile, for the record. They are never read back.
+    pub(crate) job: serde_json::Value,
+    pub(crate) profile: serde_json::Value,
+}
+
+/// What `collect` needs of a step.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub(crate) metrics: Vec<Metric>,
+    pub(crate) outputs: Vec<Text>,
+}
+
+impl Manifest {
+    pub(crate) const FORMAT: u32 = 1;
+
+    pub(crate) fn read(run_dir: &Path) -> Result<Self> {
+        let path = run_dir.join(layout::MANIFEST);
+        let json: serde_json::Value = parse(&path, &fs::read(&path).on_file("read", &path)?)?;
+        if let Some(format) = json["format"].as_u64().filter(|format| *format > u64::from(Self::FORMAT)) {
+            let writer = json["jobgen_version"].as_str().unwrap_or("of a later version");
+            let message = format!("`{}` has format {format}, written by a newer jobgen ({writer})", run_dir.display());
+            return Err(
+                Error::input(message).help(format!("this jobgen reads up to format {}; upgrade it", Self::FORMAT))
+            );
+        }
+        serde_json::from_value(json).map_err(|cause| damaged(&path, &cause.to_string()))
+    }
+}
+
+/// A run's fixed part, read back.
+pub(crate) struct Stored {
+    /// Where it is now, with links resolved.
+    pub(crate) dir: PathBuf,
+    pub(crate) manifest: Manifest,
+    pub(crate) jobs: Vec<Job>,
+}
+
+impl Stored {
+    pub(crate) fn open(dir: &Path) -> Result<Self> {
+        let dir = dir.canonicalize().on_file("open", dir)?;
+        let manifest = Manifest::read(&dir)?;
+        let path = dir.join(layout::JOB_LIST);
+        let list = fs::read_to_string(&path).on_file("read", &path)?;
+        let jobs = list.lines().map(|line| parse(&path, line.as_bytes())).collect::<Result<Vec<Job>>>()?;
+        if !jobs.iter().map(|job| job.id).eq(0..manifest.job_count) {
+            return Err(damaged(&path, &format!("it does not list the run's {} jobs", manifest.job_count)));
+        }
+        Ok(Self { dir, manifest, jobs })
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn job_dir(&self, id: JobId) -> PathBuf {
+        layout::job_dir(&self.dir, id)
+    }
+}
+
+fn parse<T: serde::de::DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|cause| damaged(path, &cause.to_string()))
+}
+
+fn damaged(path: &Path, cause: &str) -> Error {
+    Error::input(format!("`{}` is damaged: {cause}", path.display())).help("restore it, or render the run again")
+}

@@ -1,0 +1,28 @@
+//! The run folder: plain files, each with one writer, none appended to and none locked.
+
+pub(crate) mod job_files;
+mod journal;
+mod ledger;
+mod manifest;
+pub(crate) mod runs;
+mod staging;
+
+pub(crate) use journal::Event;
+pub(crate) use ledger::{Ledger, Record, Submission};
+pub(crate) use manifest::{Manifest, Step, Stored};
+pub(crate) use staging::Staging;
+
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tempfile::NamedTempFile;
+
+/// A complete file in `dir`, ready to be given its name.
+fn draft(dir: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file =
+        tempfile::Builder::new().prefix(".draft-").permissions(Permissions::from_mode(0o666)).tempfile_in(dir)?;
+    file.write_all(bytes)?;
+    Ok(file)
+}

@@ -1,0 +1,182 @@
+//! Writes a run under a hidden name and then renames it, so that it appears whole or not at all.
+
+use std::collections::HashMap;
+use std::fs::{self, File, OpenOptions, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use super::{Manifest, runs};
+use crate::error::{Error, OnFile, Result};
+use crate::model::{Job, layout};
+use crate::render::{Content, Entry};
+
+pub(crate) struct Staging {
+    draft: PathBuf,
+    target: PathBuf,
+    job_list: BufWriter<File>,
+    /// For each file that jobs share, where in the run its copy is.
+    shared: HashMap<PathBuf, PathBuf>,
+}
+
+impl Staging {
+    /// Where a run called `name` would go now.
+    pub(crate) fn next_dir(name: &str) -> Result<PathBuf> {
+        let root = Path::new(layout::RUNS);
+        let root = root.canonicalize().or_else(|_| std::path::absolute(root)).on_file("open", root)?;
+        Ok(root.join(format!("{:04}-{name}", next_number())))
+    }
+
+    /// The next run under `jobgen-runs`.
+    pub(crate) fn numbered(name: &str) -> Result<Self> {
+        let root = Path::new(layout::RUNS);
+        loop {
+            fs::create_dir_all(root).on_file("create", root)?;
+            let (root, number) = (root.canonicalize().on_file("open", root)?, next_number());
+            let draft = root.join(format!(".{number:04}-draft"));
+            match fs::create_dir(&draft) {
+                // Another render may have taken the number and finished in the meantime.
+                Ok(()) if runs::numbered().filter(|(taken, _)| *taken == number).count() > 1 => {
+                    _ = fs::remove_dir(&draft);
+                }
+                Ok(()) => return Self::begin(draft, root.join(format!("{number:04}-{name}"))),
+                Err(cause) if cause.kind() == io::ErrorKind::AlreadyExists => {}
+                Err(cause) => return Err(Error::file("create", &draft, &cause)),
+            }
+        }
+    }
+
+    pub(crate) fn at(target: &Path) -> Result<Self> {
+        if target.is_file() || target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            return Err(
+                Error::input(format!("`{}` exists already", target.display())).help("name a new or empty folder")
+            );
+        }
+        let absolute = target.canonicalize().or_else(|_| std::path::absolute(target)).on_file("open", target)?;
+        let (Some(parent), Some(name)) = (absolute.parent(), absolute.file_name()) else {
+            return Err(Error::input(format!("`{}` does not name a folder", target.display())));
+        };
+        let parent = fs::create_dir_all(parent).and_then(|()| parent.canonicalize()).on_file("create", parent)?;
+        let draft = parent.join(format!(".{}.draft-{}", name.to_string_lossy(), std::process::id()));
+        fs::create_dir(&draft).on_file("create", &draft)?;
+        Self::begin(draft, parent.join(name))
+    }
+
+    fn begin(draft: PathBuf, target: PathBuf) -> Result<Self> {
+        let list = draft.join(layout::JOB_LIST);
+        let job_list = BufWriter::new(File::create(&list).on_file("create", &list)?);
+        let staging = Self { draft, target, job_list, shared: HashMap::new() };
+        if staging.target.to_str().is_none_or(|path| path.contains(char::is_control)) {
+            let error = Error::input(format!("`{}` holds a line break or is not UTF-8", staging.target.display()));
+            return Err(error.help("render into another folder with --out"));
+        }
+        for folder in [layout::JOBS, layout::JOURNAL].map(|name| staging.draft.join(name)) {
+            fs::create_dir(&folder).on_file("create", &folder)?;
+        }
+        Ok(staging)
+    }
+
+    pub(crate) fn target(&self) -> &Path {
+        &self.target
+    }
+
+    pub(crate) fn add_script(&self, name: &str, text: &[u8]) -> Result<()> {
+        write(&self.draft.join(name), text, true)
+    }
+
+    pub(crate) fn add_job(&mut self, job: &Job, entries: &[Entry]) -> Result<()> {
+        let dir = layout::job_dir(&self.draft, job.id);
+        fs::create_dir(&dir).on_file("create", &dir)?;
+        for entry in entries {
+            let (path, depth) = (dir.join(&entry.path), entry.path.components().count());
+            if depth > 1 {
+                create_parent(&path)?;
+            }
+            match &entry.content {
+                Content::Text { text, executable } => write(&path, text.as_bytes(), *executable)?,
+                Content::Copy(source) => copy(source, &path, true, &self.draft)?,
+                Content::Shared(source) => {
+                    // Relative, so that the run can be moved.
+                    let up: PathBuf = std::iter::repeat_n("..", depth + 1).collect();
+                    symlink(up.join(self.share(source, &entry.path)?), &path).on_file("create", &path)?;
+                }
+            }
+        }
+        let listed = serde_json::to_writer(&mut self.job_list, job).map_err(io::Error::from);
+        listed.and_then(|()| self.job_list.write_all(b"\n")).on_file("write", &self.target)
+    }
+
+    fn share(&mut self, source: &Path, name: &Path) -> Result<PathBuf> {
+        if let Some(known) = self.shared.get(source) {
+            return Ok(known.clone());
+        }
+        let mut inside = Path::new(layout::SHARED_FILES).join(name);
+        if self.draft.join(&inside).exists() {
+            inside = Path::new(layout::SHARED_FILES).join(format!(".{}", self.shared.len())).join(name);
+        }
+        create_parent(&self.draft.join(&inside))?;
+        copy(source, &self.draft.join(&inside), false, &self.draft)?;
+        self.shared.insert(source.to_owned(), inside.clone());
+        Ok(inside)
+    }
+
+    pub(crate) fn publish(mut self, manifest: &Manifest) -> Result<PathBuf> {
+        self.job_list.flush().on_file("write", &self.target)?;
+        let json = serde_json::to_vec_pretty(manifest).map_err(io::Error::from).on_file("write", &self.target)?;
+        write(&self.draft.join(layout::MANIFEST), &json, false)?;
+        fs::rename(&self.draft, &self.target).on_file("create", &self.target)?;
+        if let Some(root) = self.runs_root() {
+            _ = File::create_new(root.join(".gitignore")).and_then(|mut file| file.write_all(b"*\n"));
+        }
+        Ok(self.target.clone())
+    }
+
+    fn runs_root(&self) -> Option<&Path> {
+        self.target.parent().filter(|root| root.ends_with(layout::RUNS))
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        _ = fs::remove_dir_all(&self.draft);
+        // This fails, as it should, unless the folder is empty.
+        _ = self.runs_root().map(fs::remove_dir);
+    }
+}
+
+fn next_number() -> u32 {
+    runs::numbered().map(|(number, _)| number).max().unwrap_or(0).saturating_add(1)
+}
+
+fn create_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all).on_file("create", path)
+}
+
+fn write(path: &Path, bytes: &[u8], executable: bool) -> Result<()> {
+    let file = OpenOptions::new().write(true).create_new(true).mode(if executable { 0o777 } else { 0o666 }).open(path);
+    file.and_then(|mut file| file.write_all(bytes)).on_file("write", path)
+}
+
+/// Follows links, since their targets may change after the render. Folders stay writable, so that `rm -r` works.
+fn copy(source: &Path, target: &Path, writable: bool, draft: &Path) -> Result<()> {
+    let facts = source.metadata().on_file("read", source)?;
+    if facts.is_file() {
+        let mode = facts.permissions().mode();
+        let mode = Permissions::from_mode(if writable { mode | 0o200 } else { mode & !0o222 });
+        return fs::copy(source, target).and_then(|_| fs::set_permissions(target, mode)).on_file("copy", source);
+    }
+    if !facts.is_dir() || source.canonicalize().is_ok_and(|source| draft.starts_with(source)) {
+        return Err(Error::input(format!(
+            "cannot copy `{}`: it is no plain file, or holds this run",
+            source.display()
+        )));
+    }
+    fs::create_dir(target).on_file("create", target)?;
+    for entry in source.read_dir().on_file("read", source)? {
+        let name = entry.on_file("read", source)?.file_name();
+        if name != layout::RUNS {
+            copy(&source.join(&name), &target.join(&name), writable, draft)?;
+        }
+    }
+    Ok(())
+}

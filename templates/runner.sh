@@ -1,0 +1,203 @@
+#!/bin/bash
+# A small scheduler for the jobs of this run, on a host that has none. jobgen calls it:
+#
+#   runner.sh start BATCH WORKERS   reads lines of "JOB SECONDS" (0: no limit), and runs those jobs, detached
+#   runner.sh status                reads lines of "JOB ID", and prints "JOB ID STATE [DETAIL]" for each
+#   runner.sh cancel                reads the same lines, and ends those jobs
+#
+# A job's id is BATCH.JOB, or pidN if someone ran its job.sh by hand. What is known of it is under runner/BATCH/:
+# the file JOB is its place in the queue, taken once, by a worker or by cancel; JOB.stop says why it was stopped.
+set -uC
+cd "$(dirname "$0")" || exit 1
+host=$(uname -n)
+readonly KILL_GRACE=10
+
+# Sets born, parent and session for a live process. Its start time tells it from a later one with the same number.
+inspect() {
+    local stat
+    { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 1
+    # shellcheck disable=SC2086 # the fields after the name are numbers
+    set -- ${stat##*) }
+    [[ $1 != Z ]] && parent=$2 session=$4 born=${20}
+}
+
+is_alive() { # PID BORN
+    inspect "$1" && [[ $born == "$2" ]]
+}
+
+runner_is_alive() { # FOLDER
+    local where pid since
+    { read -r where pid since <"$1/runner"; } 2>/dev/null && [[ $where == "$host" ]] && is_alive "$pid" "$since"
+}
+
+# Sets members to a job's processes: its session, all that carry its mark in their environment (which finds daemons),
+# those found before, and all their descendants.
+find_members() { # PID BORN MARK
+    local file pid grew=1 own_session=$1
+    local -A parents=() births=()
+    ! inspect "$1" || [[ $born == "$2" ]] || own_session=
+    for file in /proc/[0-9]*; do
+        pid=${file#/proc/}
+        if [[ ! -O $file ]] || ! inspect "$pid"; then continue; fi
+        parents[$pid]=$parent births[$pid]=$born
+        [[ $session != "$own_session" && $pid != "$own_session" ]] || members[$pid]=$born
+    done
+    while IFS=/ read -r _ _ pid _; do
+        members[$pid]=${births[$pid]:-gone}
+    done < <(grep -lszxF "JOBGEN_RUNNER_MARK=$3" /proc/[0-9]*/environ)
+    for pid in "${!members[@]}"; do
+        [[ ${members[$pid]} == "${births[$pid]:-}" ]] || unset "members[$pid]"
+    done
+    while ((grew)); do
+        grew=0
+        for pid in "${!parents[@]}"; do
+            [[ -n ${members[$pid]:-} || -z ${members[${parents[$pid]}]:-} ]] || members[$pid]=${births[$pid]} grew=1
+        done
+    done
+}
+
+# TERM, then KILL for what is left after the grace period.
+end_processes() { # PID BORN MARK
+    local -A members=()
+    local deadline=$((SECONDS + KILL_GRACE))
+    find_members "$@"
+    ((${#members[@]})) || return 0
+    # The job's shell goes first, so that it records the signal and not what the command makes of it.
+    [[ -z ${members[$1]:-} ]] || kill -TERM "$1"
+    kill -TERM "${!members[@]}"
+    kill -CONT "${!members[@]}"
+    while ((${#members[@]} && SECONDS < deadline + KILL_GRACE)); do
+        ((SECONDS < deadline)) || kill -KILL "${!members[@]}"
+        sleep 0.1
+        find_members "$@"
+    done
+} 2>/dev/null
+
+stop() { # FOLDER JOB REASON
+    local state pid since mark
+    { echo "$3" >"$1/$2.stop"; } 2>/dev/null
+    read -r state pid since mark <"$1/$2"
+    [[ $state != running ]] || end_processes "$pid" "$since" "$mark"
+}
+
+publish() { # FILE TEXT
+    echo "$2" >|"$1.new" && mv -f "$1.new" "$1"
+}
+
+supervise() { # FOLDER JOB SECONDS MARK
+    local pid since watchdog='' status
+    JOBGEN_RUNNER_ID=${1#*/}.$2 JOBGEN_RUNNER_MARK=$4 setsid bash "jobs/$2/job.sh" >>"jobs/$2/job.out" 2>>"jobs/$2/job.err" &
+    pid=$!
+    inspect "$pid" && since=$born || since=gone
+    publish "$1/$2" "running $pid $since $4"
+    # The watchdog is a process of its own, so that the limit holds even if this one is killed.
+    if (($3)); then
+        setsid bash runner.sh watch "$1" "$2" "$3" &
+        watchdog=$!
+    fi
+    [[ ! -e $1/$2.stop ]] || end_processes "$pid" "$since" "$4"
+    wait "$pid"
+    status=$?
+    if [[ -n $watchdog && ! -e $1/$2.stop ]]; then
+        kill -KILL -- "$watchdog" "-$watchdog"
+        wait "$watchdog"
+    fi 2>/dev/null
+    end_processes "$pid" "$since" "$4"
+    publish "$1/$2" "exited $status"
+}
+
+serve() { # FOLDER WORKERS
+    local earlier worker job seconds mark
+    inspect $$
+    mark=$$.$born
+    publish "$1/runner" "$host $$ $born" || exit 1
+    for earlier in runner/*; do
+        while ((${earlier#*/} < ${1#*/})) && runner_is_alive "$earlier"; do sleep 0.2; done
+    done
+    for ((worker = 0; worker < $2; worker++)); do
+        while read -r job seconds; do
+            if { echo starting >"$1/$job"; } 2>/dev/null; then
+                supervise "$1" "$job" "$seconds" "$mark.$job" </dev/null
+            fi
+        done <"$1/queue" &
+    done
+    wait
+}
+
+start() { # BATCH WORKERS
+    local folder=runner/$1
+    [[ -r /proc/$$/stat ]] && type setsid &>/dev/null || { echo "running jobs here needs Linux, with setsid" >&2 && exit 1; }
+    mkdir -p runner && mkdir "$folder" && cat >"$folder/queue" || exit 1
+    unset JOBGEN_RUNNER_ID JOBGEN_RUNNER_MARK
+    setsid bash runner.sh serve "$folder" "$2" </dev/null >>"$folder/log" 2>&1 &
+    until [[ -e $folder/runner ]]; do
+        kill -0 $! 2>/dev/null || [[ -e $folder/runner ]] || { cat "$folder/log" >&2 && exit 1; }
+        sleep 0.01
+    done
+}
+
+runs_by_hand() { # JOB ID
+    [[ /proc/${2#pid}/fd/1 -ef jobs/$1/job.out ]]
+}
+
+describe() { # JOB ID
+    local folder=runner/${2%.*} where=$host state=queued detail='' since='' why=''
+    if [[ $2 == pid* ]]; then
+        runs_by_hand "$1" "$2" && echo running || echo gone
+        return
+    fi
+    # The runner is looked at first: if it was dead by then, the files that follow are its last word.
+    runner_is_alive "$folder"
+    local runner_is_dead=$?
+    {
+        read -r where _ <"$folder/runner"
+        read -r state detail since _ <"$folder/$1"
+        read -r why <"$folder/$1.stop"
+    } 2>/dev/null
+    case $state in
+        cancelled) echo cancelled ;;
+        exited) echo "${why:-exited} $detail" ;;
+        *)
+            if [[ $where != "$host" ]]; then
+                echo "elsewhere $where"
+            elif [[ $state == queued ]]; then
+                ((runner_is_dead)) && echo abandoned || echo queued
+            elif ((!runner_is_dead)) || is_alive "$detail" "$since"; then
+                echo running
+            else
+                echo "${why:-gone}"
+            fi
+            ;;
+    esac
+}
+
+cancel() {
+    local job id running=()
+    # Waiting jobs go first, or they would start as the running ones end.
+    while read -r job id; do
+        if [[ $id == pid* ]] || ! { echo cancelled >"runner/${id%.*}/$job"; } 2>/dev/null; then running+=("$id $job"); fi
+    done
+    for job in ${running[@]+"${running[@]}"}; do
+        id=${job% *} job=${job#* }
+        case $(describe "$job" "$id") in
+            elsewhere*) echo "job $job runs on another host; cancel it there" >&2 && exit 1 ;;
+            running) ;;
+            *) continue ;;
+        esac
+        if [[ $id == pid* ]]; then
+            inspect "${id#pid}" && end_processes "${id#pid}" "$born" "$id" &
+        else
+            stop "runner/${id%.*}" "$job" cancelled &
+        fi
+    done
+    wait
+}
+
+case ${1:-} in
+    start) start "$2" "$3" ;;
+    status) while read -r job id; do printf '%s ' "$job" "$id" && describe "$job" "$id"; done ;;
+    cancel) cancel ;;
+    serve) serve "$2" "$3" ;;
+    watch) sleep "$4" && stop "$2" "$3" timeout ;;
+    *) echo "jobgen calls this script; use jobgen submit, status and cancel" >&2 && exit 2 ;;
+esac
