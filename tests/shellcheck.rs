@@ -1,0 +1,40 @@
+//! Rendered scripts are clean under `ShellCheck`, whichever of the templates' branches they take.
+
+mod support;
+
+use support::Sandbox;
+
+const JOB: &str = r#"
+params: {text: "it's a $5 \"test\""}
+command: echo {{ text }}
+variants:
+  plain: {}
+  ranks: {resources: {tasks_per_node: 2}}
+  once: {launcher: none, venv: env}
+  mpi: {launcher: "mpirun -n {{ tasks }}", conda: {env: ml, root: ~/conda}}
+  full:
+    resources: {tasks_per_node: 2}
+    modules: [GCC]
+    conda: ml
+    env: {PYTHONPATH: "{{ project_dir }}:$PYTHONPATH", DEVICE: $JOBGEN_LOCAL_RANK}
+    workdir: $SCRATCH/work
+    before: echo before
+    after: echo after
+    success: {exit_codes: [0, 3], require: ["done in {float}"], forbid: [NaN]}
+"#;
+
+#[test]
+#[ignore = "needs ShellCheck"]
+fn rendered_scripts_are_clean() {
+    let sandbox = Sandbox::with_job(JOB);
+    for platform in sandbox.jobgen("platforms --json").json().as_array().unwrap() {
+        let name = platform["name"].as_str().unwrap();
+        let is_generic = name == "local" || platform["scheduler"] == name;
+        let variants = if is_generic { &["plain", "ranks", "once", "mpi", "full"][..] } else { &["plain"] };
+        for variant in variants {
+            sandbox.jobgen(&format!("render -p {name} --variant {variant}")).ok();
+        }
+    }
+    // SC2016 remarks on any `$` in single quotes, which is how a value stays text.
+    sandbox.bash("shellcheck --exclude=SC2016 jobgen-runs/*/jobs/0/*.sh").ok();
+}
