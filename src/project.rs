@@ -58,13 +58,20 @@ impl Project {
         dir: Option<&Path>,
         observer: &mut dyn Observer,
     ) -> Result<(std::path::PathBuf, Totals)> {
-        let Loaded { spec, profile, facts, tree, .. } = &self.loaded;
+        let Loaded { spec, profile, facts, tree, monitors, .. } = &self.loaded;
         let mut staging = dir.map_or_else(|| Staging::numbered(&self.run_name()), Staging::at)?;
         let dir = staging.target().to_owned();
         let totals = self.walk(&dir, observer, &mut |job, entries| staging.add_job(&job, &entries))?;
         if profile.scheduler == SchedulerKind::Direct {
             staging.add_script(layout::RUNNER, render::runner_script())?;
         }
+        let step = Step {
+            metrics: spec.metrics.clone(),
+            outputs: spec.outputs.clone(),
+            samplers: monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect(),
+            profiler: spec.profiler.as_ref().map(|profiler| profiler.kind),
+            has_reset: !spec.reset.is_empty(),
+        };
         let manifest = Manifest {
             format: Manifest::FORMAT,
             jobgen_version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -76,8 +83,7 @@ impl Project {
             commands: profile.commands.clone(),
             grace_s: profile.grace_s,
             job_count: totals.tally.kept,
-            steps: [(MAIN_STEP.to_owned(), Step { metrics: spec.metrics.clone(), outputs: spec.outputs.clone() })]
-                .into(),
+            steps: [(MAIN_STEP.to_owned(), step)].into(),
             job: value::to_json(&tree.to_value()),
             profile: value::to_json(&profile.tree.to_value()),
         };

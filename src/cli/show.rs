@@ -19,6 +19,9 @@ impl Show {
             jobs.truncate(1);
         }
         for path in jobs.iter().flat_map(|job| layout::SCRIPTS.map(|script| run.stored.job_dir(*job).join(script))) {
+            if !path.is_file() || path.is_symlink() {
+                continue;
+            }
             let script = std::fs::read(&path).on_file("read", &path)?;
             console::print(|output| {
                 writeln!(output, "==> {} <==\n{}", console::short(&path), String::from_utf8_lossy(&script))

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::blocks::{self, Block};
 use super::merge::{Order, merge};
 use super::profiles::{self, Profiles};
+use super::samplers::{self, Monitor};
 use super::{SearchPath, command_line, examples};
 use crate::error::{Error, OnFile, Result, Warnings};
 use crate::input::{Node, Source, Text, words, yaml};
@@ -36,6 +37,7 @@ pub(crate) struct Loaded {
     pub(crate) profile: Profile,
     pub(crate) facts: RunFacts,
     pub(crate) blocks: Vec<Block>,
+    pub(crate) monitors: Vec<Monitor>,
     /// The merged job, for the manifest.
     pub(crate) tree: Node,
     /// Parameters that only `--set` gave, which are typos unless something reads them.
@@ -96,7 +98,8 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
         project_dir,
     };
     let blocks = blocks::find(&search, &lineage)?;
-    Ok(Loaded { spec, profile, facts, blocks, tree, added_params, is_built_in, warnings })
+    let monitors = samplers::monitors(&tree, &profile)?;
+    Ok(Loaded { spec, profile, facts, blocks, monitors, tree, added_params, is_built_in, warnings })
 }
 
 fn locate(options: &Options, here: &Path) -> Result<Option<PathBuf>> {

@@ -15,11 +15,18 @@ pub(crate) const RUNNER: &str = "runner.sh";
 
 pub(crate) const JOB_SCRIPT: &str = "job.sh";
 pub(crate) const LAUNCH_SCRIPT: &str = "launch.sh";
+pub(crate) const WRAP_SCRIPT: &str = "wrap.sh";
+pub(crate) const GUARD_SCRIPT: &str = "guard.sh";
+pub(crate) const SETUP_SCRIPT: &str = "setup.sh";
+pub(crate) const MONITOR_SCRIPT: &str = "monitor.sh";
+pub(crate) const RESET_SCRIPT: &str = "reset.sh";
+pub(crate) const HOSTS: &str = "job.hosts";
 pub(crate) const STDOUT: &str = "job.out";
 pub(crate) const STDERR: &str = "job.err";
 
-/// A job's scripts, in the order in which a reviewer reads them.
-pub(crate) const SCRIPTS: [&str; 2] = [JOB_SCRIPT, LAUNCH_SCRIPT];
+/// The scripts that a job can have, in the order in which a reviewer reads them.
+pub(crate) const SCRIPTS: [&str; 7] =
+    [JOB_SCRIPT, GUARD_SCRIPT, SETUP_SCRIPT, MONITOR_SCRIPT, LAUNCH_SCRIPT, WRAP_SCRIPT, RESET_SCRIPT];
 
 pub(crate) fn job_dir(run_dir: &Path, id: JobId) -> PathBuf {
     run_dir.join(format!("{JOBS}/{id}"))
@@ -33,10 +40,14 @@ pub(crate) fn done_file(job_dir: &Path, attempt: u32) -> PathBuf {
     job_dir.join(format!("done.{attempt}"))
 }
 
-/// Whether jobgen keeps a file of this name in a job's folder.
+/// Holds `NODE.state` and `NODE.samples` for each node of an attempt.
+pub(crate) fn nodes_dir(job_dir: &Path, attempt: u32) -> PathBuf {
+    job_dir.join(format!("nodes.{attempt}"))
+}
+
+/// Whether jobgen keeps a file of this name in every job's folder.
 pub(crate) fn is_reserved(name: &str) -> bool {
     let is_numbered = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
-    SCRIPTS.contains(&name)
-        || [STDOUT, STDERR, "job.hosts", "attempts"].contains(&name)
-        || ["started.", "done."].into_iter().any(is_numbered)
+    [JOB_SCRIPT, LAUNCH_SCRIPT, STDOUT, STDERR, HOSTS, "attempts"].contains(&name)
+        || ["started.", "done.", "nodes."].into_iter().any(is_numbered)
 }

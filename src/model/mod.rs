@@ -1,20 +1,26 @@
 //! What a job file, a profile and a run are, apart from how they are found or stored.
 
+mod container;
 pub(crate) mod dialect;
 mod job;
 pub(crate) mod layout;
 mod metric;
 mod profile;
+mod profiler;
 mod resources;
+pub(crate) mod sampler;
 pub(crate) mod spec;
 mod state;
 mod variable;
 
+pub(crate) use container::{Container, Runtime};
 pub(crate) use dialect::SchedulerKind;
 pub(crate) use job::{Job, JobId, MAIN_STEP, RunFacts};
 pub(crate) use metric::{Metric, MetricSource, Reduce, compile_pattern, expand_pattern};
 pub(crate) use profile::{Limits, Profile};
+pub(crate) use profiler::{Profiler, ProfilerKind};
 pub(crate) use resources::Resources;
+pub(crate) use sampler::{SampleFormat, Sampler};
 pub(crate) use spec::Spec;
 pub use state::State;
 pub(crate) use variable::{Values, Variable};

@@ -17,7 +17,7 @@ const LIMIT_KEYS: [&str; 8] = [
     "max_time",
     "second_hand",
 ];
-const OTHER_KEYS: [&str; 12] = [
+const OTHER_KEYS: [&str; 14] = [
     "description",
     "extends",
     "abstract",
@@ -29,6 +29,8 @@ const OTHER_KEYS: [&str; 12] = [
     "commands",
     "requires",
     "grace",
+    "power",
+    "samplers",
     "defaults",
 ];
 
@@ -49,6 +51,8 @@ pub(crate) struct Profile {
     pub(crate) requires: Vec<String>,
     /// How long a file may take to show on another node, in seconds.
     pub(crate) grace_s: f64,
+    /// The samplers that `monitors: [power]` means here.
+    pub(crate) power: Vec<Text>,
     pub(crate) defaults: Node,
     /// All of it, merged from its files.
     pub(crate) tree: Node,
@@ -99,6 +103,7 @@ impl Profile {
             })?,
             requires: fields.list("requires", |node| choice(node, "resource", &Resources::NAMES))?,
             grace_s: fields.parsed("grace", units::wait_seconds)?.unwrap_or(USUAL_GRACE_S),
+            power: fields.texts("power")?,
             defaults: fields.get("defaults").cloned().unwrap_or_else(|| Node::empty_map(&tree.origin)),
             tree,
         })

@@ -1,12 +1,12 @@
 //! A job file after its layers are merged, checked for shape but not yet evaluated.
 
 use super::dialect::Directive;
-use super::{Metric, Resources, RunFacts, SchedulerKind, Variable, compile_pattern};
+use super::{Container, Metric, Profiler, Resources, RunFacts, SchedulerKind, Variable, compile_pattern};
 use crate::error::Result;
 use crate::input::{Engine, Fields, Node, Text, units, words};
 
 /// The keys that any layer may hold.
-pub(crate) const KEYS: [&str; 21] = [
+pub(crate) const KEYS: [&str; 28] = [
     "name",
     "resources",
     "directives",
@@ -28,13 +28,20 @@ pub(crate) const KEYS: [&str; 21] = [
     "success",
     "metrics",
     "outputs",
+    "setup",
+    "reset",
+    "hook_timeout",
+    "container",
+    "monitors",
+    "samplers",
+    "profiler",
 ];
 
 /// The keys under which a job adds to what the platform has, instead of replacing it.
-pub(crate) const ADDED_TO_PLATFORM: [&str; 3] = ["modules", "before", "after"];
+pub(crate) const ADDED_TO_PLATFORM: [&str; 6] = ["modules", "before", "after", "setup", "reset", "container"];
 
 /// Columns of the result table, and names in templates, that a parameter or metric cannot take.
-const TAKEN_NAMES: [&str; 13] = [
+const TAKEN_NAMES: [&str; 15] = [
     "run",
     "step",
     "id",
@@ -46,9 +53,13 @@ const TAKEN_NAMES: [&str; 13] = [
     "runtime_s",
     "energy_wh",
     "energy_scope",
+    "mean_power_w",
+    "peak_power_w",
     "time_limit_s",
     "memory_per_node_mib",
 ];
+
+const USUAL_HOOK_TIMEOUT_S: u64 = 600;
 
 pub(crate) const REPETITION: &str = "repetition";
 
@@ -68,6 +79,12 @@ pub(crate) struct Spec {
     pub(crate) env: Vec<(String, Text)>,
     pub(crate) before: Vec<Text>,
     pub(crate) after: Vec<Text>,
+    pub(crate) setup: Vec<Text>,
+    pub(crate) reset: Vec<Text>,
+    /// How long a job waits for its nodes' setup, and again for their reset.
+    pub(crate) hook_timeout_s: u64,
+    pub(crate) container: Container,
+    pub(crate) profiler: Option<Profiler>,
     pub(crate) files: Vec<FileEntry>,
     /// Destination and source.
     pub(crate) templates: Vec<(Text, Text)>,
@@ -112,6 +129,11 @@ impl Spec {
             env: fields.map("env", environment_entry)?,
             before: fields.texts("before")?,
             after: fields.texts("after")?,
+            setup: fields.texts("setup")?,
+            reset: fields.texts("reset")?,
+            hook_timeout_s: fields.parsed("hook_timeout", units::time_limit)?.unwrap_or(USUAL_HOOK_TIMEOUT_S),
+            container: fields.read("container", Container::read)?.unwrap_or_default(),
+            profiler: fields.read("profiler", Profiler::read)?,
             files: fields.list("files", file_entry)?,
             templates: fields.map("templates", |destination, source| {
                 Ok((Text { text: destination.to_owned(), origin: source.origin.key() }, source.text()?))
@@ -130,6 +152,10 @@ impl Spec {
         self.modules.splice(0..0, fields.texts("modules")?);
         self.before.splice(0..0, fields.texts("before")?);
         self.after.extend(fields.texts("after")?);
+        self.setup.splice(0..0, fields.texts("setup")?);
+        self.reset.extend(fields.texts("reset")?);
+        self.container =
+            std::mem::take(&mut self.container).on(fields.read("container", Container::read)?.unwrap_or_default());
         Ok(())
     }
 }
@@ -200,7 +226,7 @@ fn conda(node: &Node) -> Result<Conda> {
     Ok(Conda { environment: fields.required("env")?.text()?, root: fields.text("root")? })
 }
 
-fn environment_entry(name: &str, node: &Node) -> Result<(String, Text)> {
+pub(super) fn environment_entry(name: &str, node: &Node) -> Result<(String, Text)> {
     const READ_ONLY: [&str; 6] = ["UID", "EUID", "PPID", "BASHOPTS", "SHELLOPTS", "BASH_VERSINFO"];
     let key = node.origin.key();
     if !words::is_identifier(name) {

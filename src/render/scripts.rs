@@ -164,7 +164,7 @@ impl<'a> Renderer<'a> {
     ) -> Result<Vec<Entry>> {
         let values = Layouts::context(&self.values(engine, job, scope, label, run_dir)?)?;
         let mut entries = self.files.entries(engine, scope)?;
-        for script in layout::SCRIPTS {
+        for script in [layout::JOB_SCRIPT, layout::LAUNCH_SCRIPT] {
             let content = Content::Text { text: self.layouts.render(script, &values)?, executable: true };
             entries.push(Entry { path: script.into(), content });
         }

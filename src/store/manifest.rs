@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, OnFile, Result};
 use crate::input::Text;
-use crate::model::{Job, JobId, Metric, RunFacts, SchedulerKind, layout};
+use crate::model::{Job, JobId, Metric, ProfilerKind, RunFacts, SampleFormat, SchedulerKind, layout};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -30,11 +30,14 @@ pub(crate) struct Manifest {
     pub(crate) profile: serde_json::Value,
 }
 
-/// What `collect` needs of a step.
+/// What `status` and `collect` need of a step.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Step {
     pub(crate) metrics: Vec<Metric>,
     pub(crate) outputs: Vec<Text>,
+    pub(crate) samplers: Vec<SampleFormat>,
+    pub(crate) profiler: Option<ProfilerKind>,
+    pub(crate) has_reset: bool,
 }
 
 impl Manifest {

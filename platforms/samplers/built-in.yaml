@@ -1,0 +1,87 @@
+# The built-in samplers. docs/energy.md explains the keys.
+
+nvidia-smi:
+  measures: gpu
+  detect: command -v nvidia-smi
+  command: nvidia-smi --query-gpu=index,power.draw,utilization.gpu,memory.used --format=csv,noheader,nounits
+  loop: nvidia-smi --query-gpu=index,power.draw,utilization.gpu,memory.used --format=csv,noheader,nounits -lms {{ interval_ms }}
+  pattern: '^(?P<device>[0-9]+), (?P<power>[^,]+), (?P<utilization>[^,]+), (?P<memory>[^,]+)$'
+
+hl-smi:
+  measures: gpu
+  detect: command -v hl-smi
+  command: hl-smi -Q module_id,power.draw,utilization.aip,memory.used -f csv
+  pattern: '^(?P<device>[0-9]+), (?P<power>[^,]+), (?P<utilization>[^,]+), (?P<memory>[^,]+)$'
+
+# One die of an MI250 reports for both. Partitions of an MI300 share a PCI device, and each repeats its power.
+rocm-smi:
+  measures: gpu
+  detect: command -v rocm-smi
+  once: rocm-smi --showbus
+  command: rocm-smi --showpower --showuse --showmeminfo vram
+  pattern:
+    - '^GPU\[(?P<device>[0-9]+)\]\s*: (?:Average|Current Socket) Graphics Package Power \(W\): (?P<power>.+)'
+    - '^GPU\[(?P<device>[0-9]+)\]\s*: GPU use \(%\): (?P<utilization>.+)'
+    - '^GPU\[(?P<device>[0-9]+)\]\s*: VRAM Total Used Memory \(B\): (?P<memory_bytes>.+)'
+    - '^GPU\[(?P<device>[0-9]+)\]\s*: PCI Bus: (?P<package>[0-9A-Fa-f:]+)\.'
+
+amd-smi:
+  measures: gpu
+  detect: command -v amd-smi
+  once: amd-smi list --csv
+  command: amd-smi monitor -p -u -v
+  pattern:
+    - '^\s*(?P<device>[0-9]+)\s+(?:[0-9]+\s+)?(?P<power>[0-9.]+ W|N/A)'
+    - '^\s*(?P<device>[0-9]+)\s.*?(?P<utilization>[0-9.]+) %'
+    - '^\s*(?P<device>[0-9]+)\s.*?(?P<memory>[0-9.]+) MB'
+    - '^(?P<device>[0-9]+),(?P<package>[0-9A-Fa-f:]+)\.'
+
+# A board's power stands on one row for each pair of IPUs, and only if the program runs with GCDA_MONITOR=1.
+gc-monitor:
+  measures: gpu
+  detect: command -v gc-monitor
+  env: {GCDA_MONITOR: 1}
+  command: gc-monitor --no-card-info --all-partitions
+  pattern: '\|\s*(?P<device>[0-9]+)\s*\|[^|]*\|\s*[0-9]+MHz\s*\|.*\|\s*(?P<power>[0-9.]+) W\s*\|'
+
+# A controller without a sensor answers 0 Watts, which no running node draws.
+ipmi:
+  measures: node
+  interval: 3s
+  prefix: ipmitool
+  command: "{{ prefix | raw }} dcmi power reading"
+  pattern: 'Instantaneous power reading:\s*(?P<power>[1-9][0-9]*) Watts'
+
+cray:
+  measures: node
+  prefix: /sys/cray/pm_counters
+  detect: "[[ -r {{ prefix }}/energy ]]"
+  command: read -r counter <{{ prefix }}/energy && echo "$counter"
+  pattern: '^(?P<energy>[0-9]+) J'
+  unit: J
+
+# The other sensors of a Grace socket are parts of its module, as is its GPU.
+grace:
+  measures: module
+  prefix: /sys/class/hwmon
+  detect: grep -qs 'Module Power' {{ prefix }}/hwmon*/device/power1_oem_info
+  command: |
+    for label in {{ prefix }}/hwmon*/device/power1_oem_info; do
+        read -r name <"$label" && read -r power <"${label%/*}/power1_average" || return
+        echo "$name: $power"
+    done
+  pattern: '^(?P<device>Module Power Socket [0-9]+): (?P<power>.+)'
+  unit: uW
+
+# Only packages count: `core` is part of its package, and `psys` overlaps them all.
+rapl:
+  measures: cpu
+  prefix: /sys/class/powercap
+  detect: "[[ -r {{ prefix }}/intel-rapl:0/energy_uj ]]"
+  command: |
+    for zone in {{ prefix }}/intel-rapl:*; do
+        read -r name <"$zone/name" && read -r count <"$zone/energy_uj" && read -r wrap <"$zone/max_energy_range_uj" || return
+        echo "$name $count $wrap"
+    done
+  pattern: '^(?P<device>package-\S+) (?P<energy>[0-9]+) (?P<wrap>[0-9]+)'
+  unit: uJ

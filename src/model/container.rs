@@ -1,0 +1,76 @@
+//! The container that a command runs in.
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::input::{Node, Text};
+
+#[derive(Default)]
+pub(crate) struct Container {
+    /// Without one there is no container, so that a platform can give the rest.
+    pub(crate) image: Option<Text>,
+    pub(crate) runtime: Option<Runtime>,
+    /// Whose devices to pass in, or `none`.
+    pub(crate) gpu: Option<String>,
+    pub(crate) binds: Vec<Text>,
+    pub(crate) arguments: Vec<Text>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Runtime {
+    Apptainer,
+    Singularity,
+    Docker,
+    Podman,
+}
+
+impl Container {
+    pub(super) fn read(node: &Node) -> Result<Self> {
+        const RUNTIMES: [Runtime; 4] = [Runtime::Apptainer, Runtime::Singularity, Runtime::Docker, Runtime::Podman];
+        if !node.is_map() {
+            return Ok(Self { image: Some(node.text()?), ..Self::default() });
+        }
+        let fields = node.fields(&["image", "runtime", "gpu", "bind", "args"])?;
+        let runtime = |node: &Node| node.one_of("runtime", &["apptainer", "singularity", "docker", "podman"]);
+        Ok(Self {
+            image: fields.text("image")?,
+            runtime: fields.read("runtime", runtime)?.map(|index| RUNTIMES[index]),
+            gpu: fields.read("gpu", |node| {
+                node.one_of("kind of GPU", &["nvidia", "amd", "habana", "none"]).and(node.string())
+            })?,
+            binds: fields.texts("bind")?,
+            arguments: fields.texts("args")?,
+        })
+    }
+
+    /// The job's container, with what the platform says of every container.
+    pub(super) fn on(self, platform: Self) -> Self {
+        Self {
+            image: self.image.or(platform.image),
+            runtime: self.runtime.or(platform.runtime),
+            gpu: self.gpu.or(platform.gpu),
+            binds: [platform.binds, self.binds].concat(),
+            arguments: [platform.arguments, self.arguments].concat(),
+        }
+    }
+}
+
+impl Runtime {
+    /// Whether images are files, as opposed to names in an engine's own store.
+    pub(crate) fn runs_files(self) -> bool {
+        matches!(self, Self::Apptainer | Self::Singularity)
+    }
+
+    pub(crate) fn gpu_flags(self, gpu: &str) -> Option<&'static str> {
+        match (self, gpu) {
+            (Self::Apptainer | Self::Singularity, "nvidia") => Some("--nv"),
+            (Self::Apptainer | Self::Singularity, "amd") => Some("--rocm"),
+            (Self::Docker, "nvidia") => Some("--gpus all"),
+            (Self::Podman, "nvidia") => Some("--device nvidia.com/gpu=all"),
+            (Self::Docker | Self::Podman, "amd") => Some("--device /dev/kfd --device /dev/dri --group-add video"),
+            (Self::Docker | Self::Podman, "habana") => Some("--runtime habana --env HABANA_VISIBLE_DEVICES=all"),
+            _ => None,
+        }
+    }
+}

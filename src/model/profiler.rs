@@ -1,0 +1,63 @@
+//! A profiler around each rank, or in its environment.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::input::{Node, Text, units};
+
+pub(crate) struct Profiler {
+    pub(crate) kind: ProfilerKind,
+    pub(crate) arguments: Vec<Text>,
+    pub(crate) delay_s: Option<u64>,
+    pub(crate) duration_s: Option<u64>,
+    /// Whether the end of `duration` also ends the command.
+    pub(crate) stops: bool,
+    /// The CUPTI version that the program asks for.
+    pub(crate) version: Option<String>,
+    /// Whether TensorFlow is to use its slower callback interface.
+    pub(crate) uses_fallback: Option<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ProfilerKind {
+    Nsys,
+    Rocprof,
+    Rocprofv3,
+    Cupti,
+}
+
+impl Profiler {
+    pub(super) fn read(node: &Node) -> Result<Self> {
+        use ProfilerKind::{Cupti, Nsys, Rocprof, Rocprofv3};
+        let node = &if node.is_map() { node.clone() } else { node.clone().under(&["name"]) };
+        let name =
+            node.fields(&["name", "args", "delay", "duration", "stop", "version", "fallback"])?.required("name")?;
+        let kind =
+            [Nsys, Rocprof, Rocprofv3, Cupti][name.one_of("profiler", &["nsys", "rocprof", "rocprofv3", "cupti"])?];
+        let keys: &[&str] = match kind {
+            Nsys => &["name", "args", "delay", "duration", "stop"],
+            Rocprof | Rocprofv3 => &["name", "args"],
+            Cupti => &["name", "version", "fallback"],
+        };
+        let fields = node.fields(keys).map_err(|error| error.note("it belongs to another profiler"))?;
+        let seconds = |key| Ok(fields.parsed(key, units::wait_seconds)?.map(units::round_up));
+        let version = |node: &Node| match node.string()? {
+            text if !text.is_empty() && text.chars().all(|c| c.is_ascii_digit() || c == '.') => Ok(text),
+            _ => Err(node.error("expected a version such as 10.1")),
+        };
+        Ok(Self {
+            kind,
+            arguments: fields.texts("args")?,
+            delay_s: seconds("delay")?,
+            duration_s: seconds("duration")?,
+            stops: fields.parsed("stop", units::switch)?.unwrap_or(false),
+            version: fields.read("version", version)?,
+            uses_fallback: if fields.parsed("fallback", units::switch)? == Some(true) {
+                fields.text("fallback")?
+            } else {
+                None
+            },
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! A sampler: a command that prints power, and the patterns that read it.
+
+use serde::{Deserialize, Serialize};
+
+use super::compile_pattern;
+use crate::error::Result;
+use crate::input::{Node, Text, units};
+
+pub(crate) const KEYS: [&str; 11] =
+    ["name", "measures", "command", "once", "loop", "detect", "prefix", "interval", "env", "pattern", "unit"];
+
+/// What a pattern's groups may be called. A pattern without any holds the power, or with a unit of energy the counter.
+const GROUPS: [&str; 8] = ["device", "package", "power", "energy", "wrap", "utilization", "memory", "memory_bytes"];
+
+/// How to take samples. All of it but `env` is bash text.
+pub(crate) struct Sampler {
+    pub(crate) format: SampleFormat,
+    pub(crate) command: Text,
+    /// Run once at the start, for what does not change.
+    pub(crate) once: Option<Text>,
+    /// Prints samples until it is stopped, which costs less than starting `command` each time.
+    pub(crate) looping: Option<Text>,
+    /// Succeeds on a node where the sampler can work.
+    pub(crate) detect: Option<Text>,
+    pub(crate) prefix: String,
+    /// What the job's own command needs for the sampler to work.
+    pub(crate) env: Vec<(String, Text)>,
+}
+
+/// How to read them back. A run keeps this in its manifest.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SampleFormat {
+    pub(crate) name: String,
+    pub(crate) measures: Measures,
+    pub(crate) interval_s: f64,
+    pub(crate) patterns: Vec<Text>,
+    /// Whether the unit is one of energy.
+    pub(crate) is_counter: bool,
+    /// From the printed number to watts or joules.
+    pub(crate) scale: f64,
+}
+
+/// What a sampler's readings cover. A module holds a CPU and a GPU, and a node holds everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Measures {
+    Node,
+    Module,
+    /// Accelerators of any kind.
+    Gpu,
+    Cpu,
+    /// Something that no other sampler covers.
+    Other,
+}
+
+impl Sampler {
+    pub(crate) fn read(name: &str, node: &Node) -> Result<Self> {
+        const UNITS: [&str; 8] = ["W", "mW", "uW", "kW", "J", "mJ", "uJ", "Wh"];
+        const SCALES: [f64; 8] = [1.0, 1e-3, 1e-6, 1e3, 1.0, 1e-3, 1e-6, 3600.0];
+        const COVERS: [Measures; 5] = [Measures::Node, Measures::Module, Measures::Gpu, Measures::Cpu, Measures::Other];
+        let fields = node.fields(&KEYS)?;
+        let unit = fields.read("unit", |node| node.one_of("unit", &UNITS))?.unwrap_or(0);
+        let measures =
+            fields.read("measures", |node| node.one_of("part", &["node", "module", "gpu", "cpu", "other"]))?;
+        let interval_s = fields.parsed("interval", units::wait_seconds)?.unwrap_or(1.0);
+        if interval_s < 0.01 {
+            return Err(fields.required("interval")?.error("an interval is at least 10ms"));
+        }
+        let command = fields.required("command")?.text()?;
+        let patterns = fields.required("pattern")?.items().iter().map(pattern).collect::<Result<_>>()?;
+        Ok(Self {
+            format: SampleFormat {
+                name: name.to_owned(),
+                measures: measures.map_or(Measures::Other, |index| COVERS[index]),
+                interval_s,
+                patterns,
+                is_counter: !UNITS[unit].ends_with('W'),
+                scale: SCALES[unit],
+            },
+            command,
+            once: fields.text("once")?,
+            looping: fields.text("loop")?,
+            detect: fields.text("detect")?,
+            prefix: fields.read("prefix", Node::string)?.unwrap_or_default(),
+            env: fields.map("env", super::spec::environment_entry)?,
+        })
+    }
+}
+
+fn pattern(node: &Node) -> Result<Text> {
+    let text = node.text()?;
+    let compiled = compile_pattern(&text)?;
+    if let Some(name) = compiled.capture_names().flatten().find(|name| *name != "jobgen" && !GROUPS.contains(name)) {
+        return Err(text.error(format!("unknown group `{name}`")).help(crate::input::words::suggest(name, GROUPS)));
+    }
+    if compiled.captures_len() < 2 {
+        return Err(text.error("this pattern captures no value").help("mark the reading with {float}"));
+    }
+    Ok(text)
+}
