@@ -127,7 +127,7 @@ impl Project {
     fn check_names(&self, sweep: &Sweep, renderer: &Renderer<'_>, engine: &mut Engine) -> Result<()> {
         let spec = &self.loaded.spec;
         let names = sweep.names();
-        renderer.templates().try_for_each(|template| template.check_names(&names))?;
+        renderer.check_names(&names)?;
         // A stored job has its time and memory only as numbers.
         let stored: Vec<String> =
             names.iter().filter(|name| !["time", "memory_per_node"].contains(&name.as_str())).cloned().collect();

@@ -4,7 +4,7 @@ nvidia-smi:
   measures: gpu
   detect: command -v nvidia-smi
   command: nvidia-smi --query-gpu=index,power.draw,utilization.gpu,memory.used --format=csv,noheader,nounits
-  loop: nvidia-smi --query-gpu=index,power.draw,utilization.gpu,memory.used --format=csv,noheader,nounits -lms {{ interval_ms }}
+  loop: stdbuf -oL nvidia-smi --query-gpu=index,power.draw,utilization.gpu,memory.used --format=csv,noheader,nounits -lms {{ interval_ms }}
   pattern: '^(?P<device>[0-9]+), (?P<power>[^,]+), (?P<utilization>[^,]+), (?P<memory>[^,]+)$'
 
 hl-smi:

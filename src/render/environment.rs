@@ -11,7 +11,7 @@ use super::quote;
 use crate::input::{Piece, units};
 
 /// A value as one bash word.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Expanding {
     pub(super) word: String,
     /// The variables that it reads.
@@ -19,7 +19,7 @@ pub(super) struct Expanding {
     pub(super) reads: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Export {
     pub(super) name: String,
     pub(super) value: Expanding,
@@ -72,9 +72,23 @@ pub(super) fn path(pieces: &[Piece], base: &Path) -> String {
     expanding(&[&[anchor], pieces].concat()).word
 }
 
+/// What `job.sh` sets, and what each rank sets just before the command.
+pub(super) fn split(exports: Vec<Export>, has_container: bool) -> (Vec<Export>, Vec<Export>) {
+    if !has_container {
+        return split_per_rank(exports);
+    }
+    // The launcher and the hooks get what cannot harm them: a search path is meant for the inside, and a value that
+    // extends itself would be extended twice.
+    let is_for_inside = |export: &Export| {
+        ["PATH", "HOME", "PRELOAD"].iter().any(|end| export.name.ends_with(end))
+            || export.value.reads.contains(&export.name)
+    };
+    (split_per_rank(exports.clone()).0.into_iter().filter(|export| !is_for_inside(export)).collect(), exports)
+}
+
 /// Splits off the entries that each rank must set for itself: those that read a rank's variables, and the device
 /// lists that launchers overwrite.
-pub(super) fn split_per_rank(exports: Vec<Export>) -> (Vec<Export>, Vec<Export>) {
+fn split_per_rank(exports: Vec<Export>) -> (Vec<Export>, Vec<Export>) {
     const OF_A_RANK: [&str; 7] = ["RANK", "LOCALID", "PROCID", "NODEID", "NODENAME", "JOBGEN_NODE", "JOBGEN_SIZE"];
     let (mut shared, mut per_rank) = (Vec::new(), Vec::<Export>::new());
     for export in exports {

@@ -1,10 +1,15 @@
 //! Turns jobs into the text of their scripts and the list of their files. Nothing here writes.
 
 mod bash;
+mod container;
 mod environment;
 mod files;
+mod fill;
+mod launch;
 mod layouts;
 mod lexer;
+mod monitors;
+mod profiler;
 mod quote;
 mod review;
 mod scripts;

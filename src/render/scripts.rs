@@ -4,38 +4,49 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::container::{ContainerValues, Entrance};
 use super::environment::{self, Export};
 use super::files::Files;
+use super::fill::{Fill, compile_all, compile_optional};
+use super::launch::{Check, Launch, checks, launch};
 use super::layouts::Layouts;
+use super::monitors::{Monitors, SamplerValues};
+use super::profiler::{self, ProfilerValues};
 use super::{Content, Entry, bash, quote, review};
 use crate::error::{Result, Warnings};
-use crate::input::{Engine, Piece, Scope, Template, Text, words};
+use crate::input::{Engine, Piece, Scope, Template, words};
 use crate::load::Loaded;
 use crate::model::dialect::{Directive, Request, Setting};
-use crate::model::{Job, SchedulerKind, expand_pattern, layout};
+use crate::model::{Job, SchedulerKind, layout};
 
 /// A job's templates, compiled once for all of its points.
 pub(crate) struct Renderer<'a> {
     loaded: &'a Loaded,
     layouts: Layouts,
     files: Files,
+    monitors: Monitors<'a>,
+    entrance: Entrance,
     directives: Vec<(&'a Directive, Option<Template>)>,
     command: Vec<Template>,
     launcher: Option<Template>,
     launcher_args: Vec<Template>,
+    profiler_args: Vec<Template>,
     modules: Vec<Template>,
     conda: Option<Template>,
     conda_root: Option<Template>,
     venv: Option<Template>,
-    env: Vec<Template>,
+    env: Vec<(&'a str, Template)>,
+    setup: Vec<Template>,
     before: Vec<Template>,
     after: Vec<Template>,
+    reset: Vec<Template>,
     workdir: Option<Template>,
     blocks: Vec<Vec<Template>>,
 }
 
 /// All text in here is ready to stand in a script.
 #[derive(Serialize)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a branch of a template")]
 struct Values {
     title: String,
     scheduler: SchedulerKind,
@@ -47,12 +58,21 @@ struct Values {
     env: Vec<Export>,
     rank_env: Vec<Export>,
     workdir: Option<String>,
+    setup: Vec<String>,
     before: Vec<String>,
     after: Vec<String>,
+    reset: Vec<String>,
+    samplers: Vec<SamplerValues>,
+    has_guard: bool,
+    guard_poll_s: f64,
+    hook_timeout_s: u64,
     launch: Launch,
     launcher: String,
     tasks: u32,
+    container: Option<ContainerValues>,
+    profiler: ProfilerValues,
     command: String,
+    is_one_program: bool,
     exit_codes: String,
     require: Vec<Check>,
     forbid: Vec<Check>,
@@ -60,68 +80,75 @@ struct Values {
     has_launch_block: bool,
 }
 
-/// How ranks are started, which says where each finds its number.
-#[derive(Clone, Copy, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Launch {
-    Once,
-    /// By `job.sh` itself, all on one host.
-    Loop,
-    Srun,
-    Other,
-}
-
-#[derive(Serialize)]
-struct Check {
-    pattern: String,
-    reason: String,
-}
-
 impl<'a> Renderer<'a> {
     pub(crate) fn compile(loaded: &'a Loaded, engine: &mut Engine) -> Result<Self> {
         let spec = &loaded.spec;
-        let files = Files::compile(spec, &loaded.facts.project_dir, engine)?;
-        let mut all = |texts: &[Text]| texts.iter().map(|text| engine.template(text)).collect::<Result<Vec<_>>>();
-        let env = all(&spec.env.iter().map(|(_, value)| value.clone()).collect::<Vec<_>>())?;
-        let blocks = loaded.blocks.iter().map(|block| all(&block.parts)).collect::<Result<_>>()?;
-        let (command, launcher_args) = (all(spec.command.as_slice())?, all(&spec.launcher_args)?);
-        let (modules, before, after) = (all(&spec.modules)?, all(&spec.before)?, all(&spec.after)?);
-        let mut one = |text: Option<&Text>| text.map(|text| engine.template(text)).transpose();
         let own_directives = spec.directives.iter().filter(|(kind, _)| *kind == loaded.profile.scheduler);
         let directives = own_directives.flat_map(|(_, directives)| directives);
+        let chosen = loaded.monitors.iter().filter(|monitor| !monitor.is_candidate);
+        let env = chosen.flat_map(|monitor| &monitor.sampler.env).chain(&spec.env);
         Ok(Self {
             loaded,
             layouts: Layouts::new(&loaded.blocks)?,
+            files: Files::compile(spec, &loaded.facts.project_dir, engine)?,
+            monitors: Monitors::compile(&loaded.monitors, engine)?,
+            entrance: Entrance::compile(loaded, engine)?,
             directives: directives
-                .map(|directive| Ok((directive, one(directive.value.as_ref())?)))
+                .map(|directive| Ok((directive, compile_optional(directive.value.as_ref(), engine)?)))
                 .collect::<Result<_>>()?,
-            launcher: one(spec.launcher.as_ref().or(loaded.profile.launcher.as_ref()))?,
-            conda: one(spec.conda.as_ref().map(|conda| &conda.environment))?,
-            conda_root: one(spec.conda.as_ref().and_then(|conda| conda.root.as_ref()))?,
-            venv: one(spec.venv.as_ref())?,
-            workdir: one(spec.workdir.as_ref())?,
-            files,
-            command,
-            launcher_args,
-            modules,
-            env,
-            before,
-            after,
-            blocks,
+            command: compile_all(spec.command.as_slice(), engine)?,
+            launcher: compile_optional(spec.launcher.as_ref().or(loaded.profile.launcher.as_ref()), engine)?,
+            launcher_args: compile_all(&spec.launcher_args, engine)?,
+            profiler_args: compile_all(spec.profiler.as_ref().map_or(&[], |profiler| &profiler.arguments), engine)?,
+            modules: compile_all(&spec.modules, engine)?,
+            conda: compile_optional(spec.conda.as_ref().map(|conda| &conda.environment), engine)?,
+            conda_root: compile_optional(spec.conda.as_ref().and_then(|conda| conda.root.as_ref()), engine)?,
+            venv: compile_optional(spec.venv.as_ref(), engine)?,
+            env: env.map(|(name, value)| Ok((name.as_str(), engine.template(value)?))).collect::<Result<_>>()?,
+            setup: compile_all(&spec.setup, engine)?,
+            before: compile_all(&spec.before, engine)?,
+            after: compile_all(&spec.after, engine)?,
+            reset: compile_all(&spec.reset, engine)?,
+            workdir: compile_optional(spec.workdir.as_ref(), engine)?,
+            blocks: loaded.blocks.iter().map(|block| compile_all(&block.parts, engine)).collect::<Result<_>>()?,
         })
     }
 
-    pub(crate) fn templates(&self) -> impl Iterator<Item = &Template> {
-        let single = [&self.launcher, &self.conda, &self.conda_root, &self.venv, &self.workdir].into_iter().flatten();
-        let lists = [&self.command, &self.launcher_args, &self.modules, &self.env, &self.before, &self.after];
+    /// The command and the hooks.
+    fn programs(&self) -> impl Iterator<Item = &Template> {
+        [&self.setup, &self.before, &self.command, &self.after, &self.reset].into_iter().flatten()
+    }
+
+    /// The pieces of other programs' command lines.
+    fn arguments(&self) -> impl Iterator<Item = &Template> {
+        self.launcher.iter().chain(&self.launcher_args).chain(&self.profiler_args)
+    }
+
+    fn own_templates(&self) -> impl Iterator<Item = &Template> {
+        let single = [&self.conda, &self.conda_root, &self.venv, &self.workdir].into_iter().flatten();
+        let lists = self.blocks.iter().chain([&self.modules]).flatten().chain(self.env.iter().map(|(_, value)| value));
         let directives = self.directives.iter().filter_map(|(_, value)| value.as_ref());
-        lists.into_iter().chain(&self.blocks).flatten().chain(single).chain(directives).chain(self.files.templates())
+        let parts = self.files.templates().chain(self.entrance.templates());
+        self.programs().chain(self.arguments()).chain(single).chain(lists).chain(directives).chain(parts)
+    }
+
+    pub(crate) fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.own_templates().chain(self.monitors.templates())
+    }
+
+    pub(crate) fn check_names(&self, names: &[String]) -> Result<()> {
+        self.own_templates().try_for_each(|template| template.check_names(names))?;
+        self.monitors.check_names(names)
+    }
+
+    fn fill<'f>(&'f self, engine: &'f Engine, scope: &'f Scope) -> Fill<'f> {
+        Fill { engine, scope, project_dir: &self.loaded.facts.project_dir }
     }
 
     /// The job's bash text without its values. Jobs with the same outline need only one review.
     pub(crate) fn outline(&self, engine: &Engine, scope: &Scope) -> Result<String> {
         let mut outline = String::new();
-        for template in [&self.before, &self.command, &self.after].into_iter().flatten() {
+        for template in self.programs() {
             let pieces = engine.pieces(template, scope)?;
             outline.extend(pieces.iter().filter(|piece| matches!(piece, Piece::Literal(_))).map(Piece::text));
         }
@@ -130,27 +157,31 @@ impl<'a> Renderer<'a> {
 
     /// Checks that are too slow to make for every job.
     pub(crate) fn review(&self, engine: &Engine, scope: &Scope, warnings: &mut Warnings) -> Result<()> {
-        let scheduler = self.loaded.profile.scheduler;
+        let (fill, scheduler, spec) = (self.fill(engine, scope), self.loaded.profile.scheduler, &self.loaded.spec);
         let entries = self.files.entries(engine, scope)?;
-        for template in [&self.before, &self.command, &self.after].into_iter().flatten() {
-            let (rendered, source) = (bash::render(engine, template, scope)?, &template.source);
+        for template in self.programs() {
+            let (rendered, source) = (fill.code(template)?, &template.source);
             review::check_syntax(&rendered, source)?;
             review::warn_of_directive(source, false, scheduler, warnings);
             if self.workdir.is_none() {
-                review::warn_of_missing_files(&rendered, source, &self.loaded.facts.project_dir, &entries, warnings);
+                review::warn_of_missing_files(&rendered, source, fill.project_dir, &entries, warnings);
             }
         }
-        for template in self.launcher.iter().chain(&self.launcher_args) {
-            review::check_syntax(&format!("{} :", bash::render(engine, template, scope)?.trim()), &template.source)?;
+        for template in self.arguments() {
+            review::check_syntax(&format!("{} :", fill.code(template)?), &template.source)?;
         }
+        self.monitors.values(fill, &|code, template| review::check_syntax(code, &template.source))?;
         for block in &self.loaded.blocks {
-            block
-                .parts
-                .iter()
-                .for_each(|part| review::warn_of_directive(part, block.name == "directives", scheduler, warnings));
+            for part in &block.parts {
+                review::warn_of_directive(part, block.name == "directives", scheduler, warnings);
+            }
         }
-        self.loaded.spec.env.iter().for_each(|(name, value)| review::warn_of_unexpanded(name, value, warnings));
-        Ok(())
+        spec.env.iter().for_each(|(name, value)| review::warn_of_unexpanded(name, value, warnings));
+        if let Some(fallback) = spec.profiler.as_ref().and_then(|profiler| profiler.uses_fallback.as_ref()) {
+            let warning = fallback.error("TensorFlow's CUPTI fallback slows a run by about 20%");
+            warnings.add(warning.help("use it to find bottlenecks, not to report timings"));
+        }
+        self.entrance.warn_of_missing_paths(fill, warnings)
     }
 
     /// Everything that goes into the job's folder.
@@ -162,70 +193,94 @@ impl<'a> Renderer<'a> {
         label: &str,
         run_dir: &Path,
     ) -> Result<Vec<Entry>> {
-        let values = Layouts::context(&self.values(engine, job, scope, label, run_dir)?)?;
+        let values = self.values(self.fill(engine, scope), job, label, run_dir)?;
+        let is_needed = |script: &&str| match *script {
+            layout::GUARD_SCRIPT => values.has_guard,
+            layout::SETUP_SCRIPT => !values.setup.is_empty(),
+            layout::MONITOR_SCRIPT => !values.samplers.is_empty(),
+            layout::RESET_SCRIPT => !values.reset.is_empty(),
+            layout::WRAP_SCRIPT => values.container.is_some(),
+            _ => true,
+        };
+        let (names, scripts) = (Layouts::context(&values)?, layout::SCRIPTS.into_iter().filter(is_needed));
         let mut entries = self.files.entries(engine, scope)?;
-        for script in [layout::JOB_SCRIPT, layout::LAUNCH_SCRIPT] {
-            let content = Content::Text { text: self.layouts.render(script, &values)?, executable: true };
+        for script in scripts {
+            if entries.iter().any(|entry| entry.path.starts_with(script)) {
+                let listed = self.files.templates().find(|template| template.source.text.contains(script));
+                let error = crate::error::Error::input(format!("this job needs a `{script}` of jobgen's own"))
+                    .help("rename yours");
+                return Err(error.at(listed.map(|template| template.source.origin.excerpt())));
+            }
+            let content = Content::Text { text: self.layouts.render(script, &names)?, executable: true };
             entries.push(Entry { path: script.into(), content });
         }
         Ok(entries)
     }
 
-    fn values(&self, engine: &Engine, job: &Job, scope: &Scope, label: &str, run_dir: &Path) -> Result<Values> {
+    /// A script that checks whether this job's environment, container and samplers work where it is run.
+    pub(crate) fn checkup(&self, engine: &Engine, job: &Job, scope: &Scope) -> Result<String> {
+        let values = self.values(self.fill(engine, scope), job, "", &self.loaded.facts.project_dir)?;
+        self.layouts.render("doctor.sh", &Layouts::context(&values)?)
+    }
+
+    fn values(&self, fill: Fill<'_>, job: &Job, label: &str, run_dir: &Path) -> Result<Values> {
+        /// Beyond this the nodes look for the end of the job less often, to spare the file system.
+        const FEW_NODES: u32 = 16;
         let Loaded { spec, facts, profile, .. } = self.loaded;
-        let code = |templates: &[Template]| -> Result<Vec<String>> {
-            let texts = templates.iter().map(|template| Ok(bash::render(engine, template, scope)?.trim().to_owned()));
-            texts.filter(|text| !text.as_ref().is_ok_and(String::is_empty)).collect()
-        };
-        // An empty value, as a variant may leave it, means none.
-        let pieces = |template: &Option<Template>| -> Result<_> {
-            let pieces = template.as_ref().map(|template| engine.pieces(template, scope)).transpose()?;
-            Ok(pieces.filter(|pieces| pieces.iter().any(|piece| !piece.text().is_empty())))
-        };
-        let path = |template| Ok(pieces(template)?.map(|pieces| environment::path(&pieces, &facts.project_dir)));
-        let conda = match pieces(&self.conda)? {
+        let conda = match fill.pieces(self.conda.as_ref())? {
             Some(name) if name.iter().all(|piece| !piece.text().contains('/')) => {
                 Some(environment::expanding(&name).word)
             }
-            _ => path(&self.conda)?,
+            _ => fill.path(self.conda.as_ref())?,
         };
-        let modules = self.modules.iter().map(|module| engine.text(module, scope)).collect::<Result<Vec<_>>>()?;
-        let exports = spec.env.iter().zip(&self.env).map(|((name, _), value)| {
-            Ok(Export { name: name.clone(), value: environment::expanding(&engine.pieces(value, scope)?) })
+        let modules =
+            self.modules.iter().map(|module| fill.engine.text(module, fill.scope)).collect::<Result<Vec<_>>>()?;
+        let container = self.entrance.values(fill, run_dir, self.workdir.as_ref())?;
+        let exports = self.env.iter().map(|(name, value)| {
+            Ok(Export {
+                name: (*name).to_owned(),
+                value: environment::expanding(&fill.engine.pieces(value, fill.scope)?),
+            })
         });
-        let (env, rank_env) = environment::split_per_rank(exports.collect::<Result<_>>()?);
-        let (launch, launcher) = launch(
-            code(self.launcher.as_slice())?.pop().as_deref(),
-            &code(&self.launcher_args)?,
-            job,
-            profile.scheduler,
-        );
-        let command = code(&self.command)?.concat();
-        let lines = |template| Ok(as_lines(&bash::render(engine, template, scope)?));
-        let title = format!(
-            "Job {} of {} on {}{}{label}",
-            job.id,
-            facts.name,
-            facts.platform,
-            if label.is_empty() { "" } else { ": " }
-        );
+        let (env, rank_env) = environment::split(exports.collect::<Result<_>>()?, container.is_some());
+        let launcher = fill.codes(self.launcher.as_slice())?.pop();
+        let (launch, launcher) = launch(launcher.as_deref(), &fill.codes(&self.launcher_args)?, job, profile.scheduler);
+        let (setup, reset, samplers) =
+            (fill.codes(&self.setup)?, fill.codes(&self.reset)?, self.monitors.values(fill, &|_, _| Ok(()))?);
+        let profiler_args = fill.codes(&self.profiler_args)?;
+        let command = fill.codes(&self.command)?.pop().unwrap_or_else(|| ":".to_owned());
+        let lines = |template| fill.code(template).map(|code| if code.is_empty() { code } else { code + "\n" });
+        let point = if label.is_empty() { String::new() } else { format!(": {label}") };
         Ok(Values {
-            title: words::one_line(&title),
+            title: words::one_line(&format!("Job {} of {} on {}{point}", job.id, facts.name, facts.platform)),
             scheduler: profile.scheduler,
-            header: self.header(engine, job, scope, run_dir)?,
+            header: self.header(fill.engine, job, fill.scope, run_dir)?,
             modules: modules.iter().flat_map(|names| names.split_whitespace()).map(quote::word).collect(),
             conda,
-            conda_root: path(&self.conda_root)?,
-            venv: path(&self.venv)?,
+            conda_root: fill.path(self.conda_root.as_ref())?,
+            venv: fill.path(self.venv.as_ref())?,
             env,
             rank_env,
-            workdir: path(&self.workdir)?,
-            before: code(&self.before)?,
-            after: code(&self.after)?,
+            workdir: fill.path(self.workdir.as_ref())?,
+            has_guard: !setup.is_empty() || !reset.is_empty() || !samplers.is_empty(),
+            guard_poll_s: if job.resources.node_count() > FEW_NODES { 2.0 } else { 0.5 },
+            hook_timeout_s: spec.hook_timeout_s,
+            setup,
+            before: fill.codes(&self.before)?,
+            after: fill.codes(&self.after)?,
+            reset,
+            samplers,
             launch,
             launcher,
             tasks: job.resources.task_count(),
-            command: if bash::is_one_program(&command) { format!("exec {command}") } else { command },
+            container,
+            profiler: spec
+                .profiler
+                .as_ref()
+                .map(|profiler| profiler::values(profiler, profiler_args))
+                .unwrap_or_default(),
+            is_one_program: bash::is_one_program(&command),
+            command,
             exit_codes: spec.success.exit_codes.iter().map(u8::to_string).collect::<Vec<_>>().join(" | "),
             require: checks(&spec.success.require, "the output lacks the required"),
             forbid: checks(&spec.success.forbid, "the output holds the forbidden"),
@@ -253,29 +308,4 @@ impl<'a> Renderer<'a> {
         let prefix = profile.scheduler.directive_prefix().unwrap_or_default();
         Ok(profile.scheduler.header(&request, &extra)?.iter().map(|line| format!("{prefix} {line}")).collect())
     }
-}
-
-/// How the ranks start, and the words that go before `launch.sh`.
-fn launch(launcher: Option<&str>, arguments: &[String], job: &Job, scheduler: SchedulerKind) -> (Launch, String) {
-    match launcher {
-        None if scheduler == SchedulerKind::Direct && job.resources.task_count() > 1 => (Launch::Loop, String::new()),
-        None | Some("none") => (Launch::Once, String::new()),
-        Some(launcher) => {
-            let is_srun = launcher.split_whitespace().any(|word| word == "srun" || word.ends_with("/srun"));
-            let words = std::iter::once(launcher).chain(arguments.iter().map(String::as_str));
-            (if is_srun { Launch::Srun } else { Launch::Other }, words.flat_map(|text| [text, " "]).collect())
-        }
-    }
-}
-
-fn checks(patterns: &[Text], complaint: &str) -> Vec<Check> {
-    let check = |pattern: &Text| Check {
-        pattern: quote::quoted(&expand_pattern(pattern.text.trim_end_matches('\n'), || "(?:".to_owned())),
-        reason: quote::quoted(&format!("reason={complaint} pattern: {}", words::one_line(pattern.text.trim_end()))),
-    };
-    patterns.iter().map(check).collect()
-}
-
-fn as_lines(text: &str) -> String {
-    if text.trim().is_empty() { String::new() } else { format!("{}\n", text.trim()) }
 }

@@ -1,0 +1,186 @@
+//! The command line that enters a container.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::fill::{Fill, compile_all, compile_optional};
+use super::{environment, quote};
+use crate::error::{Result, Warnings};
+use crate::input::{Engine, Piece, Template};
+use crate::load::{Loaded, paths};
+use crate::model::Runtime;
+
+pub(super) struct Entrance {
+    runtime: Runtime,
+    gpu_flags: Option<&'static str>,
+    image: Option<Template>,
+    binds: Vec<Template>,
+    arguments: Vec<Template>,
+}
+
+#[derive(Serialize)]
+pub(super) struct ContainerValues {
+    runtime: Runtime,
+    runs_files: bool,
+    image: String,
+    options: Vec<String>,
+    /// The source of each of the user's binds.
+    sources: Vec<String>,
+}
+
+/// A bind, with its paths as bash words.
+struct Mount {
+    source: String,
+    target: Option<String>,
+    is_read_only: bool,
+    /// Whether a path holds a character that separates the parts of a plain bind.
+    is_awkward: bool,
+}
+
+impl Entrance {
+    pub(super) fn compile(loaded: &Loaded, engine: &mut Engine) -> Result<Self> {
+        let container = &loaded.spec.container;
+        let runtime = container.runtime.unwrap_or(Runtime::Apptainer);
+        let gpu = container.gpu.as_ref().or(loaded.profile.accelerator.as_ref());
+        Ok(Self {
+            runtime,
+            gpu_flags: gpu.and_then(|gpu| runtime.gpu_flags(gpu)),
+            image: compile_optional(container.image.as_ref(), engine)?,
+            binds: compile_all(&container.binds, engine)?,
+            arguments: compile_all(&container.arguments, engine)?,
+        })
+    }
+
+    pub(super) fn templates(&self) -> impl Iterator<Item = &Template> {
+        self.image.iter().chain(&self.binds).chain(&self.arguments)
+    }
+
+    pub(super) fn values(
+        &self,
+        fill: Fill<'_>,
+        run_dir: &Path,
+        workdir: Option<&Template>,
+    ) -> Result<Option<ContainerValues>> {
+        let (Some(template), Some(image)) = (&self.image, fill.pieces(self.image.as_ref())?) else { return Ok(None) };
+        if text(&image).starts_with('-') {
+            return Err(template.source.error("an image's name cannot start with `-`").help("options go under `args`"));
+        }
+        let own = |source: String, path: &str| Mount {
+            source,
+            target: None,
+            is_read_only: false,
+            is_awkward: is_awkward(path),
+        };
+        let project_dir = fill.project_dir.to_string_lossy();
+        let mut mounts = vec![own("\"$run_dir\"".to_owned(), &run_dir.to_string_lossy())];
+        mounts.extend((project_dir != "/").then(|| own(quote::word(&project_dir), &project_dir)));
+        if let Some(workdir) = fill.pieces(workdir)? {
+            mounts
+                .push(own(environment::path(&workdir, fill.project_dir), &format!("{project_dir}{}", text(&workdir))));
+        }
+        let mut sources = Vec::new();
+        for template in &self.binds {
+            if let Some(bind) = fill.pieces(Some(template))? {
+                let mount = mount(&bind, template, fill.project_dir)?;
+                sources.extend(mount.iter().map(|mount| mount.source.clone()));
+                mounts.extend(mount);
+            }
+        }
+        // Docker refuses two binds to one place. The user's, which come last, win.
+        let places: Vec<String> =
+            mounts.iter().map(|mount| mount.target.as_ref().unwrap_or(&mount.source).clone()).collect();
+        let kept = mounts.iter().enumerate().filter(|(index, _)| !places[index + 1..].contains(&places[*index]));
+        let options = self.gpu_flags.map(str::to_owned).into_iter().chain(kept.map(|(_, mount)| self.option(mount)));
+        Ok(Some(ContainerValues {
+            runtime: self.runtime,
+            runs_files: self.runtime.runs_files(),
+            image: if self.is_file(&image) {
+                environment::path(&image, fill.project_dir)
+            } else {
+                environment::expanding(&image).word
+            },
+            options: options.chain(fill.codes(&self.arguments)?).collect(),
+            sources,
+        }))
+    }
+
+    fn is_file(&self, image: &[Piece]) -> bool {
+        self.runtime.runs_files() && !text(image).contains("://")
+    }
+
+    fn option(&self, mount: &Mount) -> String {
+        let (source, target) = (&mount.source, mount.target.as_ref().unwrap_or(&mount.source));
+        // `--mount` takes CSV, in which any path can be quoted, but Singularity has it only from 3.9. Docker's
+        // `--volume` would create a missing source, owned by root.
+        if mount.is_awkward {
+            return format!(
+                "--mount 'type=bind,\"src='{source}'\",\"dst='{target}'\"'{}",
+                if mount.is_read_only { ",ro" } else { "" }
+            );
+        }
+        match (self.runtime.runs_files(), &mount.target, mount.is_read_only) {
+            (true, None, false) => format!("--bind {source}"),
+            (true, _, is_read_only) => format!("--bind {source}:{target}{}", if is_read_only { ":ro" } else { "" }),
+            (false, _, is_read_only) => {
+                format!("--mount type=bind,src={source},dst={target}{}", if is_read_only { ",ro" } else { "" })
+            }
+        }
+    }
+
+    /// Only the machine that runs the job can say for sure, so this just warns.
+    pub(super) fn warn_of_missing_paths(&self, fill: Fill<'_>, warnings: &mut Warnings) -> Result<()> {
+        let Some(image) = fill.pieces(self.image.as_ref())? else { return Ok(()) };
+        for template in self.image.iter().filter(|_| self.is_file(&image)).chain(&self.binds) {
+            let written = text(&fill.pieces(Some(template))?.unwrap_or_default());
+            let exists = |path: &str| path.contains('$') || paths::resolve(fill.project_dir, path).exists();
+            let path = written.split(':').next().unwrap_or_default();
+            if !exists(&written) && !exists(path) {
+                warnings.add_with(format!("`{path}` does not exist on this machine"), |message| {
+                    template.source.error(message).help("`jobgen doctor` checks it where the job will run")
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn text(pieces: &[Piece]) -> String {
+    pieces.iter().map(Piece::text).collect()
+}
+
+fn is_awkward(path: &str) -> bool {
+    path.contains([',', ':'])
+}
+
+/// Reads `SOURCE[:TARGET[:ro]]`. Only a colon that the file itself spells separates. An empty source drops the bind.
+fn mount(bind: &[Piece], template: &Template, project_dir: &Path) -> Result<Option<Mount>> {
+    let (mut parts, mut part) = (Vec::new(), Vec::new());
+    for piece in bind {
+        let Piece::Literal(literal) = piece else {
+            part.push(piece.clone());
+            continue;
+        };
+        for (index, segment) in literal.split(':').enumerate() {
+            parts.extend((index > 0).then(|| std::mem::take(&mut part)));
+            part.push(Piece::Literal(segment.to_owned()));
+        }
+    }
+    parts.push(part);
+    let has_parts = parts.len() > 1;
+    let mode = parts.pop_if(|last| has_parts && ["ro", "rw"].contains(&text(last).as_str()));
+    let (source, target) = match &parts[..] {
+        [source, ..] if text(source).is_empty() => return Ok(None),
+        [source] => (source, None),
+        [source, target] if text(target).starts_with(['/', '$']) => (source, Some(target)),
+        _ => return Err(template.source.error("expected `SOURCE`, `SOURCE:/TARGET` or `SOURCE:/TARGET:ro`")),
+    };
+    let full_source = project_dir.join(text(source));
+    Ok(Some(Mount {
+        is_awkward: is_awkward(&full_source.to_string_lossy())
+            || target.is_some_and(|target| is_awkward(&text(target))),
+        source: environment::path(source, project_dir),
+        target: target.map(|target| environment::expanding(target).word),
+        is_read_only: mode.is_some_and(|mode| text(&mode) == "ro"),
+    }))
+}

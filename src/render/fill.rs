@@ -1,0 +1,44 @@
+//! Fills in templates for one job, as the kinds of text that a script needs.
+
+use std::path::Path;
+
+use super::{bash, environment};
+use crate::error::Result;
+use crate::input::{Engine, Piece, Scope, Template, Text};
+
+#[derive(Clone, Copy)]
+pub(super) struct Fill<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) scope: &'a Scope,
+    pub(super) project_dir: &'a Path,
+}
+
+pub(super) fn compile_all(texts: &[Text], engine: &mut Engine) -> Result<Vec<Template>> {
+    texts.iter().map(|text| engine.template(text)).collect()
+}
+
+pub(super) fn compile_optional(text: Option<&Text>, engine: &mut Engine) -> Result<Option<Template>> {
+    text.map(|text| engine.template(text)).transpose()
+}
+
+impl Fill<'_> {
+    pub(super) fn code(self, template: &Template) -> Result<String> {
+        Ok(bash::render(self.engine, template, self.scope)?.trim().to_owned())
+    }
+
+    /// Without those that come out empty.
+    pub(super) fn codes(self, templates: &[Template]) -> Result<Vec<String>> {
+        let texts = templates.iter().map(|template| self.code(template));
+        texts.filter(|text| !text.as_ref().is_ok_and(String::is_empty)).collect()
+    }
+
+    /// An empty value, as a variant may leave it, means none.
+    pub(super) fn pieces(self, template: Option<&Template>) -> Result<Option<Vec<Piece>>> {
+        let pieces = template.map(|template| self.engine.pieces(template, self.scope)).transpose()?;
+        Ok(pieces.filter(|pieces| pieces.iter().any(|piece| !piece.text().is_empty())))
+    }
+
+    pub(super) fn path(self, template: Option<&Template>) -> Result<Option<String>> {
+        Ok(self.pieces(template)?.map(|pieces| environment::path(&pieces, self.project_dir)))
+    }
+}

@@ -1,0 +1,50 @@
+//! How a job's ranks are started, and how their success is judged.
+
+use serde::Serialize;
+
+use super::quote;
+use crate::input::{Text, words};
+use crate::model::{Job, SchedulerKind, expand_pattern};
+
+/// How ranks are started, which says where each finds its number.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Launch {
+    Once,
+    /// By `job.sh` itself, all on one host.
+    Loop,
+    Srun,
+    Other,
+}
+
+#[derive(Serialize)]
+pub(super) struct Check {
+    pattern: String,
+    reason: String,
+}
+
+/// How the ranks start, and the words that go before `launch.sh`.
+pub(super) fn launch(
+    launcher: Option<&str>,
+    arguments: &[String],
+    job: &Job,
+    scheduler: SchedulerKind,
+) -> (Launch, String) {
+    match launcher {
+        None if scheduler == SchedulerKind::Direct && job.resources.task_count() > 1 => (Launch::Loop, String::new()),
+        None | Some("none") => (Launch::Once, String::new()),
+        Some(launcher) => {
+            let is_srun = launcher.split_whitespace().any(|word| word == "srun" || word.ends_with("/srun"));
+            let words = std::iter::once(launcher).chain(arguments.iter().map(String::as_str));
+            (if is_srun { Launch::Srun } else { Launch::Other }, words.flat_map(|text| [text, " "]).collect())
+        }
+    }
+}
+
+pub(super) fn checks(patterns: &[Text], complaint: &str) -> Vec<Check> {
+    let check = |pattern: &Text| Check {
+        pattern: quote::quoted(&expand_pattern(pattern.text.trim_end_matches('\n'), || "(?:".to_owned())),
+        reason: quote::quoted(&format!("reason={complaint} pattern: {}", words::one_line(pattern.text.trim_end()))),
+    };
+    patterns.iter().map(check).collect()
+}
