@@ -33,6 +33,7 @@ const KEYWORDS: [&str; 17] = [
 ];
 const ARITHMETIC: [&str; 11] = ["+", "-", "*", "/", "//", "%", "**", "<", ">", "<=", ">="];
 const LOGIC: [&str; 5] = ["if", "elif", "not", "and", "or"];
+const TEXT_TESTS: [&str; 2] = ["starting_with", "ending_with"];
 const NUMERIC_FILTERS: [&str; 4] = ["int", "float", "round", "abs"];
 
 pub(super) fn is_keyword(name: &str) -> bool {
@@ -66,6 +67,10 @@ pub(super) fn rewrite(expression: &str, output: &mut String, optional: &mut Vec<
                 output.push('(');
                 closers.push((end, format!("| known(path=\"{path}\"){}) ", tokens.conversion(index, end))));
             }
+        }
+        if let Some(end) = tokens.computed_group_end(index) {
+            output.push('(');
+            closers.push((end, "| typed) ".to_owned()));
         }
         match value::number(token) {
             // Tera has no exponent notation.
@@ -126,9 +131,25 @@ impl Tokens<'_> {
         end
     }
 
+    /// The index after the parentheses that open here, if they hold an operand of arithmetic.
+    fn computed_group_end(&self, start: usize) -> Option<usize> {
+        let previous = self.before(start, 1);
+        if self.at(start) != "(" || (words::is_identifier(previous) && !is_keyword(previous)) {
+            return None;
+        }
+        let mut depth = 0;
+        let end = start + 1 + self.0[start..].iter().position(|token| *track(&mut depth, token) == 0)?;
+        let is_operand = ARITHMETIC.contains(&previous) || ARITHMETIC.contains(&self.at(end));
+        (is_operand && !["|", "[", "."].contains(&self.at(end))).then_some(end)
+    }
+
+    /// The name of the test after the `is` at `index`.
+    fn test_at(&self, index: usize) -> &str {
+        self.at(index + if self.at(index + 1) == "not" { 2 } else { 1 })
+    }
+
     fn is_guarded(&self, start: usize, end: usize) -> bool {
-        let test = if self.at(end + 1) == "not" { self.at(end + 2) } else { self.at(end + 1) };
-        (self.at(end) == "is" && ["defined", "undefined"].contains(&test))
+        (self.at(end) == "is" && ["defined", "undefined"].contains(&self.test_at(end)))
             || (self.at(end) == "|" && self.at(end + 1) == "default")
             || self.0[start..end].iter().any(|token| token.starts_with('?'))
     }
@@ -138,7 +159,11 @@ impl Tokens<'_> {
         const TYPED: &str = " | typed";
         let (previous, next) = (self.before(start, 1), self.at(end));
         let is_text = |token: &str| token.starts_with(['"', '\'', '`']);
-        let like = |other: &str| if is_text(other) { " | str" } else { TYPED };
+        let like = |other: &str| match other {
+            "true" | "True" | "false" | "False" => " | switched",
+            _ if is_text(other) => " | str",
+            _ => TYPED,
+        };
         let after_in = if next == "not" { end + 2 } else { end + 1 };
         match (previous, next) {
             (_, "|") if NUMERIC_FILTERS.contains(&self.at(end + 1)) => TYPED,
@@ -148,8 +173,10 @@ impl Tokens<'_> {
             ("==" | "!=", _) => like(self.before(start, 2)),
             (_, "in" | "not") if self.at(after_in) == "[" => like(self.at(after_in + 1)),
             (_, "in" | "not") => "",
-            (_, "and" | "is") => TYPED,
-            _ if LOGIC.contains(&previous) || next == "or" => TYPED,
+            (_, "is") if TEXT_TESTS.contains(&self.test_at(end)) => " | str",
+            (_, "is") if self.test_at(end) == "containing" => "",
+            (_, "is") => TYPED,
+            _ if LOGIC.contains(&previous) || ["and", "or"].contains(&next) => " | tested",
             _ => "",
         }
     }

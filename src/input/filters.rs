@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tera::{Error, Kwargs, State, Tera, TeraResult, Value};
 
-use super::value;
+use super::{units, value};
 
 /// Stands before and after each printed value. No text that we accept holds it.
 pub(super) const MARK: char = '\0';
@@ -29,6 +29,8 @@ pub(super) fn register(tera: &mut Tera) {
         Ok(value.clone())
     });
     tera.register_filter("typed", |value: &Value, _: Kwargs, _: &State<'_>| typed(value));
+    tera.register_filter("tested", |value: &Value, _: Kwargs, _: &State<'_>| tested(value));
+    tera.register_filter("switched", |value: &Value, _: Kwargs, _: &State<'_>| switched(value));
     tera.register_filter("printed", |value: &Value, arguments: Kwargs, _: &State<'_>| {
         printed(value, arguments.must_get::<usize>("tag")?)
     });
@@ -51,8 +53,19 @@ pub(super) fn register(tera: &mut Tera) {
     });
 }
 
-pub(super) fn typed(value: &Value) -> Value {
+fn typed(value: &Value) -> Value {
     value.as_str().and_then(value::typed).unwrap_or_else(|| value.clone())
+}
+
+/// Like [`typed`], with `yes`, `no`, `on` and `off` as booleans.
+fn switched(value: &Value) -> Value {
+    value.as_str().and_then(|text| units::switch(text).ok()).map_or_else(|| typed(value), Value::from)
+}
+
+/// A value as a condition sees it. One that holds keeps its spelling, since `a or b` may print it.
+pub(super) fn tested(value: &Value) -> Value {
+    let meaning = switched(value);
+    if meaning.is_truthy() { value.clone() } else { meaning }
 }
 
 fn as_code(value: &Value) -> Value {

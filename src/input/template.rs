@@ -10,6 +10,8 @@ use super::{Text, expression, words};
 use crate::error::{Error, Result};
 
 const MOST_NESTED_TAGS: usize = 32;
+/// Tera recurses on each `elif`.
+const MOST_OPEN_BRANCHES: usize = 100;
 
 /// The names that a template sees.
 pub(crate) type Scope = tera::Context;
@@ -68,7 +70,7 @@ impl Engine {
         if !["{{", "{%", "{#"].iter().any(|opener| source.text.contains(opener)) {
             return Ok(template);
         }
-        let (mut code, mut depth) = (String::new(), 0_usize);
+        let (mut code, mut nesting) = (String::new(), Nesting::default());
         for segment in segments {
             match segment {
                 Segment::Verbatim(text) => code.push_str(text),
@@ -77,6 +79,9 @@ impl Engine {
                     let number = template.tags.len();
                     template.tags.push((code.len(), tag.whole.to_owned()));
                     let keyword = tag.inner.trim_start().split(|c| !words::is_name_character(c)).next();
+                    if !tag.prints() {
+                        nesting.follow(keyword, tag.inner).map_err(|message| template.error_at(number, message))?;
+                    }
                     if tag.prints() {
                         _ = write!(code, "{} (", tag.open);
                         template.rewrite(tag.inner, &mut code)?;
@@ -87,16 +92,6 @@ impl Engine {
                         code.push_str(tag.close);
                     } else {
                         code.push_str(tag.whole);
-                    }
-                    match keyword {
-                        Some("if" | "for" | "filter") => depth += 1,
-                        Some("endif" | "endfor" | "endfilter") => depth = depth.saturating_sub(1),
-                        _ => {}
-                    }
-                    if depth > MOST_NESTED_TAGS {
-                        return Err(
-                            template.error_at(number, format!("tags nest deeper than {MOST_NESTED_TAGS} levels"))
-                        );
                     }
                 }
             }
@@ -170,7 +165,31 @@ impl Engine {
     }
 
     pub(crate) fn holds(&self, condition: &Template, scope: &Scope) -> Result<bool> {
-        Ok(filters::typed(&self.evaluate(condition, scope)?).is_truthy())
+        Ok(filters::tested(&self.evaluate(condition, scope)?).is_truthy())
+    }
+}
+
+/// The number of branches in each open tag.
+#[derive(Default)]
+struct Nesting(Vec<usize>);
+
+impl Nesting {
+    fn follow(&mut self, keyword: Option<&str>, inner: &str) -> Result<(), String> {
+        match (keyword, self.0.last_mut()) {
+            (Some("if" | "for"), _) => self.0.push(1),
+            (Some("elif"), Some(branches)) => *branches += 1,
+            (Some("endif" | "endfor"), _) => _ = self.0.pop(),
+            // In the text that a block captures, values could no longer be told from code.
+            (Some("filter"), _) => return Err("filter each value by itself, as in `{{ model | upper }}`".to_owned()),
+            (Some("set" | "set_global"), _) if !inner.contains('=') => {
+                return Err("`set` needs a value here, as in `{% set size = 2 * nodes %}`".to_owned());
+            }
+            _ => {}
+        }
+        if self.0.len() > MOST_NESTED_TAGS || self.0.iter().sum::<usize>() > MOST_OPEN_BRANCHES {
+            return Err(format!("tags are limited to {MOST_NESTED_TAGS} levels and {MOST_OPEN_BRANCHES} branches"));
+        }
+        Ok(())
     }
 }
 
@@ -224,8 +243,14 @@ impl Template {
             };
         }
         let error = self.error_at(number, lowercased(report.message()));
-        let is_syntax = matches!(cause.kind(), ErrorKind::SyntaxError(_));
-        if is_syntax && !self.is_expression { error.help(tags::RAW_HELP) } else { error }
+        let has_foreign_operator = [" = ", "&&", "||", "! "].iter().any(|operator| self.tag(number).contains(operator));
+        match cause.kind() {
+            ErrorKind::SyntaxError(_) if !self.is_expression => error.help(tags::RAW_HELP),
+            ErrorKind::SyntaxError(_) if has_foreign_operator => {
+                error.help("compare with `==`, and combine with `and`, `or` and `not`")
+            }
+            _ => error,
+        }
     }
 }
 

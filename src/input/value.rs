@@ -23,7 +23,8 @@ pub(crate) fn number(text: &str) -> Option<f64> {
 }
 
 pub(crate) fn to_json(value: &Value) -> serde_json::Value {
-    serde_json::to_value(value).unwrap_or_default()
+    // An integer beyond 64 bits fits only as text.
+    serde_json::to_value(value).unwrap_or_else(|_| value.to_string().into())
 }
 
 pub(crate) fn from_json(json: &serde_json::Value) -> Value {
