@@ -9,6 +9,9 @@ use tera::Value;
 use super::{Source, value, words, yaml};
 use crate::error::{Error, Excerpt, Result};
 
+const NO_BREAK_SPACE: char = '\u{a0}';
+const NO_BREAK_HELP: &str = "this holds a no-break space, as text copied from a web page may; type a plain one";
+
 /// Where a value was written. The exact position is worked out only when a message needs it.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
@@ -175,7 +178,8 @@ impl Node {
             Shape::List(_) => "a list".to_owned(),
             Shape::Map(_) => "a map".to_owned(),
         };
-        self.error(format!("expected {wanted}, found {found}"))
+        let error = self.error(format!("expected {wanted}, found {found}"));
+        if found.contains(NO_BREAK_SPACE) { error.help(NO_BREAK_HELP) } else { error }
     }
 
     pub(crate) fn text(&self) -> Result<Text> {
@@ -227,7 +231,8 @@ impl Node {
     pub(crate) fn fields(&self, known: &[&str]) -> Result<Fields<'_>> {
         match self.all_entries()?.into_iter().find(|(key, _)| !known.contains(key)) {
             Some((key, node)) => {
-                Err(node.origin.key().error(format!("unknown key `{key}`")).help(words::suggest(key, known)))
+                let help = if key.contains(NO_BREAK_SPACE) { NO_BREAK_HELP.into() } else { words::suggest(key, known) };
+                Err(node.origin.key().error(format!("unknown key `{key}`")).help(help))
             }
             None => Ok(Fields(self)),
         }

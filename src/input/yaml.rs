@@ -64,10 +64,16 @@ fn explain(source: &Source, cause: &serde_yaml::Error) -> Error {
     let line = source.text[start..].lines().next().unwrap_or_default();
     let indent = &line[..line.len() - line.trim_start().len()];
     let error = Error::input(format!("not valid YAML: {full}")).at(excerpt.clone());
-    if indent.contains('\t') {
+    if full.contains("repetition limit") {
+        Error::input("the aliases in this file repeat too much").at(excerpt).help("nest fewer aliases in each other")
+    } else if indent.contains('\t') {
         Error::input("YAML cannot be indented with a tab").at(excerpt).help("indent with spaces")
     } else if line.contains(['\u{a0}', '“', '”']) {
         error.help("this line holds a no-break space or a curly quote; type plain ones")
+    } else if line.starts_with("```") {
+        error.help("remove the Markdown fences around the text")
+    } else if full.contains("unknown anchor") {
+        error.help("put a value in quotes if it starts with `*`")
     } else if full.contains("escape") {
         error.help("write text with backslashes in single quotes")
     } else if line.contains("{{") || line.contains("{%") || full.contains("mapping values") {
