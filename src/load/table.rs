@@ -11,7 +11,9 @@ use crate::error::{Error, Result};
 use crate::input::{Source, units, value};
 
 const MOST_MEGABYTES: u64 = 64;
+const MOST_ROWS: usize = 1_000_000;
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const SPREADSHEET_ERRORS: [&str; 7] = ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
 
 struct Row {
     offset: usize,
@@ -25,6 +27,10 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Value>> {
         let length = source.text[row.offset..].find('\n').unwrap_or(source.text.len() - row.offset);
         Error::input(message).at(Some(source.excerpt(row.offset..row.offset + length)))
     };
+    let is_filled = |line: &&str| line.bytes().any(|byte| byte != separator);
+    if source.text[start..].lines().filter(is_filled).nth(MOST_ROWS + 1).is_some() {
+        return Err(Error::input(format!("`{}` has more than the limit of 1,000,000 rows", source.name)));
+    }
     let mut rows = rows(&source.text, start, separator);
     let header = rows.next().ok_or_else(|| Error::input(format!("`{}` is empty", source.name)))?;
     let names = &header.cells;
@@ -36,8 +42,22 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Value>> {
     {
         return Err(error(&header, format!("two columns are named `{name}`")));
     }
+    let rows: Vec<Row> = rows.collect();
+    let last = rows.last().unwrap_or(&header);
+    if ends_in_quotes(&source.text[last.offset..], separator) {
+        return Err(error(last, "a quote in this row is never closed".into()));
+    }
+    if let Some(row) = rows.first().filter(|row| rows.len() > 1 && holds_units(row)) {
+        return Err(error(row, "this row holds units, not values".into()).help("remove it"));
+    }
+    if ends_in_total(&rows) {
+        return Err(error(last, "this row is the total of the others, not a job".into()).help("remove it"));
+    }
     let mut maps = Vec::new();
     for row in rows {
+        if let Some(cell) = row.cells.iter().find(|cell| SPREADSHEET_ERRORS.contains(&cell.as_str())) {
+            return Err(error(&row, format!("`{cell}` is a spreadsheet's error, not a value")).help("mend the formula"));
+        }
         let is_unnamed = |index: usize| names.get(index).is_none_or(String::is_empty);
         if row.cells == *names {
             return Err(error(&row, "the header is repeated here".into()).help("remove this row"));
@@ -53,7 +73,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Value>> {
             let message = format!("this row has only {} of the {} columns", row.cells.len(), names.len());
             return Err(error(&row, message).help("keep the separators of empty cells, and remove notes"));
         }
-        if let Some(cell) = row.cells.iter().find(|cell| separator == b';' && has_decimal_comma(cell)) {
+        if let Some(cell) = row.cells.iter().find(|cell| separator != b',' && has_decimal_comma(cell)) {
             let help = format!(
                 "write `{}` for a number; for a list, save the file with commas as separators",
                 cell.replace(',', ".")
@@ -69,7 +89,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Value>> {
     Ok(maps)
 }
 
-/// The rows that hold anything, with their cells trimmed.
+/// The rows that hold anything and are no comment, with their cells trimmed.
 fn rows(text: &str, start: usize, separator: u8) -> impl Iterator<Item = Row> {
     let mut builder = csv::ReaderBuilder::new();
     builder.has_headers(false).flexible(true).delimiter(separator);
@@ -79,7 +99,29 @@ fn rows(text: &str, start: usize, separator: u8) -> impl Iterator<Item = Row> {
         let offset = text.len() - text[offset..].trim_start_matches('\n').len();
         Row { offset, cells: record.iter().map(|cell| cell.trim().to_owned()).collect() }
     });
-    rows.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
+    rows.filter(|row| row.cells.iter().any(|cell| !cell.is_empty()) && !text[row.offset..].starts_with("# "))
+}
+
+/// The reader takes all that follows an unclosed quote for one cell, so a row added after it would vanish too.
+fn ends_in_quotes(last_row: &str, separator: u8) -> bool {
+    rows(&format!("{last_row}\nadded"), 0, separator).count() == 1
+}
+
+fn holds_units(row: &Row) -> bool {
+    static UNIT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^(-|\[[^\]0-9,]+\]|\([^)0-9,]+\))?$"));
+    row.cells.len() > 1 && row.cells.iter().all(|cell| UNIT.is_match(cell))
+}
+
+/// `total` may be a value like any other, so a column must also add up.
+fn ends_in_total(rows: &[Row]) -> bool {
+    let [above @ .., last] = rows else { return false };
+    let number = |row: &Row, column: usize| value::number(row.cells.get(column)?);
+    let adds_up = |column: usize| {
+        let sum: Option<f64> = above.iter().map(|row| number(row, column)).sum();
+        sum.zip(number(last, column)).is_some_and(|(sum, total)| (sum - total).abs() < 1e-9 * total.abs())
+    };
+    let is_label = |cell: &String| ["total", "totals", "grand total"].contains(&cell.to_lowercase().as_str());
+    above.len() > 1 && last.cells.iter().any(is_label) && (0..last.cells.len()).any(adds_up)
 }
 
 /// Where the table starts, after Excel's `sep=;` line and `#` comments, and what splits its header most.
