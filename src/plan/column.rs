@@ -16,6 +16,8 @@ pub(super) enum Column {
         step: i128,
         length: usize,
         decimals: usize,
+        /// Whole numbers are padded with zeros to this, if `from` is.
+        width: usize,
     },
 }
 
@@ -49,7 +51,9 @@ impl Column {
             return Err((2, "a range cannot have a step of 0".to_owned()));
         }
         let steps = if (last - first).signum() == -step.signum() { -1 } else { (last - first) / step };
-        Ok(Self::Range { first, step, length: usize::try_from(steps + 1).unwrap_or(usize::MAX), decimals })
+        let is_padded = bounds[0].starts_with('0') && bounds[0].bytes().all(|byte| byte.is_ascii_digit());
+        let width = if is_padded { bounds[0].len() } else { 0 };
+        Ok(Self::Range { first, step, length: usize::try_from(steps + 1).unwrap_or(usize::MAX), decimals, width })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -62,10 +66,10 @@ impl Column {
     pub(super) fn get(&self, index: usize) -> Value {
         match self {
             Self::Listed(values) => values[index].clone(),
-            Self::Range { first, step, decimals, .. } => {
+            Self::Range { first, step, decimals, width, .. } => {
                 let scaled = first + step * index as i128;
                 let number = value::number(&format!("{scaled}e-{decimals}")).filter(|_| *decimals > 0);
-                number.map_or_else(|| value::spelled(&scaled.to_string()), Value::from)
+                number.map_or_else(|| value::spelled(&format!("{scaled:0width$}")), Value::from)
             }
         }
     }

@@ -93,6 +93,11 @@ impl Slot {
         !matches!(self.source, Source::One(_) | Source::Nothing)
     }
 
+    /// The length of a list, which is known whatever its items read.
+    pub(super) fn written_length(&self) -> Option<usize> {
+        if let Source::List(items) = &self.source { Some(items.len()) } else { None }
+    }
+
     pub(super) fn templates(&self) -> Vec<&Template> {
         let mut templates = Vec::new();
         match &self.source {
@@ -129,7 +134,7 @@ impl Slot {
             }
             Source::Repeat(times) => {
                 let length = units::positive(&scalar(times, engine, scope)?).map_err(|error| self.place(error))?;
-                Column::Range { first: 0, step: 1, length: length as usize, decimals: 0 }
+                Column::Range { first: 0, step: 1, length: length as usize, decimals: 0, width: 0 }
             }
             Source::Files { path: template, is_table, read } => {
                 let path = engine.text(template, scope)?;
@@ -177,6 +182,13 @@ fn from_files(project_dir: &Path, path: &str, is_table: bool) -> Result<Vec<Valu
     Ok(matches.iter().map(|path| Value::from(path.to_string_lossy())).collect())
 }
 
+/// What is left of `room` once `value` is in it, at a byte for each part and the length of each text.
+fn room_after(value: &Value, room: usize) -> Option<usize> {
+    let room = room.checked_sub(value.as_str().map_or(1, |text| text.len().max(1)))?;
+    let entries = value.as_map().into_iter().flat_map(|map| map.values());
+    value.as_array().into_iter().flatten().chain(entries).try_fold(room, |room, inner| room_after(inner, room))
+}
+
 impl Item {
     fn compile(node: &Node, engine: &mut Engine) -> Result<Self> {
         Ok(match &node.shape {
@@ -208,7 +220,7 @@ impl Item {
             Self::Computed(template) => {
                 let value = engine.evaluate(template, scope)?;
                 // Values that each repeat the one before grow without bound.
-                if value.as_str().is_some_and(|text| text.len() > MOST_BYTES) {
+                if room_after(&value, MOST_BYTES).is_none() {
                     return Err(template.source.error("this value is longer than the limit of 1 MiB"));
                 }
                 value

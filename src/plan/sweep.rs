@@ -205,22 +205,26 @@ impl Walk<'_> {
         let mut dependent = Vec::new();
         for &slot in varying {
             let Ok(column) = self.column(slot) else { break };
-            if self.columns[slot].is_none() && (column.len() > 1 || self.sweep.slots[slot].is_written_as_axis()) {
+            let is_axis = column.len() > 1 || self.sweep.slots[slot].is_written_as_axis();
+            if is_axis && self.known_length(slot).is_none() {
                 dependent.push(slot);
             }
             _ = self.assign(slot, column.get(0));
         }
         let is_counted = self.sweep.graph.closure(&dependent);
         let (counted, others): (Vec<usize>, Vec<usize>) = varying.iter().partition(|slot| is_counted[**slot]);
-        let product = |slots: &[usize]| {
-            slots.iter().filter_map(|slot| self.columns[*slot].as_ref()).map(Column::len).fold(1, usize::saturating_mul)
-        };
+        let product =
+            |slots: &[usize]| slots.iter().filter_map(|slot| self.known_length(*slot)).fold(1, usize::saturating_mul);
         let (least, room) = (product(varying), MOST_POINTS / product(&others));
         if least <= MOST_POINTS && self.count(&counted, room) <= room {
             return Ok(());
         }
         let length = |slot: &&usize| self.column(**slot).map_or(0, |column| column.len());
         Err(too_many(varying.iter().max_by_key(length).map(|slot| &self.sweep.slots[*slot].origin)))
+    }
+
+    fn known_length(&self, slot: usize) -> Option<usize> {
+        self.columns[slot].as_ref().map(Column::len).or(self.sweep.slots[slot].written_length())
     }
 
     /// Stops once past `room`. Errors are left to the real walk, which can tell whether `where` excuses them.
