@@ -15,15 +15,18 @@ pub(super) fn setting(argument: &str, job: &Node) -> Result<(Node, Option<Text>)
         return Err(Error::input(format!("`--set {argument}` has no value")).help("write --set KEY=VALUE"));
     };
     let (key, label) = (key.trim(), format!("--set {key}"));
-    let is_param = job.get("params").is_some_and(|params| params.get(key).is_some());
-    let path: Vec<&str> = match key.split_once('.') {
-        Some(_) => key.split('.').collect(),
-        None if Resources::NAMES.contains(&key) => vec!["resources", key],
-        None if !is_param && spec::KEYS.contains(&key) => vec![key],
-        None => vec!["params", key],
-    };
+    if key == "platform" {
+        return Err(Error::input("`--set` cannot choose the platform").help(format!("write --platform {value}")));
+    }
+    let mut path: Vec<&str> = key.split('.').collect();
+    let is_param = job.get("params").is_some_and(|params| params.get(path[0]).is_some());
+    if Resources::NAMES.contains(&path[0]) {
+        path.insert(0, "resources");
+    } else if is_param || (path.len() == 1 && !spec::KEYS.contains(&key)) {
+        path.insert(0, "params");
+    }
     let mut node = Node::from(Text::named(&label, value));
-    if !value.trim().is_empty() && !value.trim_start().starts_with("{{") {
+    if !value.trim().is_empty() && !["{{", "{%"].iter().any(|tag| value.trim_start().starts_with(tag)) {
         let is_structured = value.trim_start().starts_with(['[', '{', '"', '\'']);
         match yaml::parse(&Source::new(&label, value)) {
             parsed if is_structured => node = parsed?,
@@ -50,7 +53,9 @@ pub(super) fn command(arguments: &[String], here: &Path) -> Node {
         _ => arguments.iter().map(|argument| quote_around_tags(argument)).collect::<Vec<_>>().join(" "),
     };
     let command = Text::named("the command line", &text);
-    let workdir = Text::named("the current folder", &escape_tags(&here.to_string_lossy()));
+    // A `$` that a path spells would expand, but one that comes from a tag does not.
+    let folder = escape_tags(&here.to_string_lossy()).replace('$', r#"{{ "$" }}"#);
+    let workdir = Text::named("the current folder", &folder);
     let origin = command.origin.clone();
     Node { shape: Shape::Map([("command".into(), command.into()), ("workdir".into(), workdir.into())].into()), origin }
 }
