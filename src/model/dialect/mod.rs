@@ -3,12 +3,14 @@
 mod slurm;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Resources;
 use crate::error::{Error, Result};
-use crate::input::{Node, Text, words};
+use crate::input::{Node, Text, units, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -101,12 +103,18 @@ impl Directive {
             source.error(format!("`{}` is not an option", words::one_line(text))).help("write `--name=value`")
         })?;
         let quoted = ['"', '\''].into_iter().find_map(|quote| value?.strip_prefix(quote)?.strip_suffix(quote));
-        if quoted.is_none() && !text.contains("{{") && text.contains(" --") {
+        if quoted.is_none() && has_second_option(text) {
             return Err(source.error("this holds more than one option").help("give each its own item in the list"));
         }
         let option = slurm::canonical(option).map_err(|error: Error| error.at(Some(source.origin.excerpt())))?;
         Ok(Self { option, value: quoted.or(value).map(|value| source.with(value)), source: source.clone() })
     }
+}
+
+fn has_second_option(text: &str) -> bool {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\{\{.*?\}\}|\{%.*?%\}"));
+    static OPTION: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\s--?[A-Za-z]"));
+    OPTION.is_match(&TAG.replace_all(text, "_"))
 }
 
 /// `--name=value`, `--name value`, `-N 2` or `-N2`.
