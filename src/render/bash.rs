@@ -42,12 +42,13 @@ fn fit(text: &str, place: Place, before: &str, after: &str, ending: Option<&str>
         Place::Double => Ok(quote::in_double(text)),
         Place::Ansi => Ok(quote::in_ansi(text)),
         Place::Comment => Ok(words::one_line(text)),
-        Place::HereDocument { expands } => {
+        Place::HereDocument { expands, strips_tabs } => {
             let line =
                 [before.rsplit('\n').next(), Some(text), after.split('\n').next()].map(Option::unwrap_or_default);
             let is_special = |c: char| (c.is_control() && c != '\t') || (expands && "$`\\".contains(c));
             let ends_it = ending == Some(line.concat().trim_start_matches('\t'));
-            if text.contains(is_special) || ends_it || (expands && follows_name) {
+            let loses_tab = strips_tabs && text.starts_with('\t') && line[0].bytes().all(|byte| byte == b'\t');
+            if text.contains(is_special) || ends_it || loses_tab || (expands && follows_name) {
                 Err("a here-document")
             } else {
                 Ok(text.to_owned())

@@ -14,6 +14,7 @@ pub(super) enum Place {
     /// `expands`: its end word is not quoted, so `$` and backquotes work in it.
     HereDocument {
         expands: bool,
+        strips_tabs: bool,
     },
     /// A place whose quoting rules we do not take on, by its name.
     Unsure(&'static str),
@@ -91,7 +92,9 @@ impl Lexer {
             (_, Some(Frame::Double)) => Place::Double,
             (_, Some(Frame::Ansi)) => Place::Ansi,
             (_, Some(Frame::Comment)) => Place::Comment,
-            (_, Some(Frame::HereDocument(ending))) => Place::HereDocument { expands: ending.expands },
+            (_, Some(&Frame::HereDocument(Ending { expands, strips_tabs, .. }))) => {
+                Place::HereDocument { expands, strips_tabs }
+            }
             _ => Place::Bare,
         }
     }
