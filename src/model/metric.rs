@@ -73,7 +73,8 @@ fn pattern_source(pattern: Text, file: Option<Text>, reduce: Reduce) -> Result<M
 /// A pattern with its shorthands spelt out, each as a group that starts with `open`.
 pub(crate) fn expand_pattern(pattern: &str, mut open: impl FnMut() -> String) -> String {
     const SHORTHANDS: [(&str, &str); 3] = [
-        ("{float}", r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"),
+        // Fortran prints 1.5D+03.
+        ("{float}", r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:(?:[eE][-+]?|D[-+])[0-9]+)?"),
         ("{int}", "[-+]?[0-9]+"),
         ("{word}", r"\S+"),
     ];

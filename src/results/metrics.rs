@@ -183,7 +183,9 @@ fn scan(path: &Path, pattern: &Regex, reducer: &mut Reducer) -> io::Result<()> {
     let mut reader = BufReader::new(File::open(path)?);
     let mut buffer = Vec::new();
     while (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut buffer)? > 0 {
-        for line in buffer.split(|byte| b"\r\n".contains(byte)).filter(|line| pattern.is_match(line)) {
+        let text = buffer.strip_suffix(b"\n").unwrap_or(&buffer);
+        let lines = text.strip_suffix(b"\r").unwrap_or(text).split(|byte| *byte == b'\r');
+        for line in lines.filter(|line| pattern.is_match(line)) {
             for found in pattern.captures_iter(line) {
                 let group = found.name("jobgen").or_else(|| found.iter().skip(1).flatten().next());
                 reducer.add_text(&String::from_utf8_lossy(group.unwrap_or(found.get_match()).as_bytes()));

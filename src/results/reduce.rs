@@ -29,13 +29,9 @@ impl Reducer {
     /// A measurement is a number however it is spelt.
     pub(super) fn add_text(&mut self, text: &str) {
         let text = text.trim();
-        self.add(
-            text.parse::<i64>()
-                .map(Value::from)
-                .ok()
-                .or(value::number(text).map(Value::from))
-                .unwrap_or_else(|| text.into()),
-        );
+        let fortran = || value::number(&text.replace("D+", "e+").replace("D-", "e-"));
+        let float = || value::number(text).or_else(fortran).map(Value::from);
+        self.add(text.parse::<i64>().map(Value::from).ok().or_else(float).unwrap_or_else(|| text.into()));
     }
 
     pub(super) fn add(&mut self, found: Value) {
