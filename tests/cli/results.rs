@@ -1,0 +1,91 @@
+//! `success`, `metrics` and `outputs`.
+
+use serde_json::json;
+
+use crate::support::Sandbox;
+
+#[test]
+fn success_goes_by_exit_codes_and_patterns() {
+    let sandbox = Sandbox::with_job(
+        "params:
+  case:
+    - {text: took 1.5 s, code: 0}
+    - {text: took 2 s, code: 3}
+    - {text: took 2 s, code: 4}
+    - {text: took ages, code: 0}
+    - {text: took 2 s with NaN, code: 0}
+command: echo {{ case.text }} >&2; exit {{ case.code }}
+success: {exit_codes: [0, 3], require: ['took {float} s'], forbid: NaN}",
+    );
+    sandbox.jobgen("run").exits(1);
+    assert_eq!(sandbox.states(), ["succeeded", "succeeded", "failed", "failed", "failed"]);
+    assert!(sandbox.jobs()[4]["reason"].as_str().unwrap().contains("NaN"));
+}
+
+#[test]
+fn metrics_are_matched_reduced_and_derived() {
+    let cases = [
+        ("'v={float}'", json!(3)),
+        ("{pattern: 'v={float}', reduce: first}", json!(2)),
+        ("{pattern: 'v={float}', reduce: min}", json!(1.0)),
+        ("{pattern: 'v={float}', reduce: max}", json!(3)),
+        ("{pattern: 'v={float}', reduce: mean}", json!(2.0)),
+        ("{pattern: 'v={float}', reduce: sum}", json!(6.0)),
+        ("{pattern: 'v={float}', reduce: std}", json!(1.0)),
+        ("{pattern: 'v=', reduce: count}", json!(3)),
+        ("{pattern: absent, reduce: count}", json!(0)),
+        ("{pattern: '^$', reduce: count}", json!(1)),
+        ("{pattern: '^', reduce: count}", json!(5)),
+        ("'(on|off) {word}$'", json!("größe")),
+        (r"'on (\S+)'", json!("größe")),
+        ("'only {int}'", json!(-7)),
+        ("{pattern: '{int}', file: '{{ job_name }}.txt'}", json!(42)),
+        ("{json: 'a.b[1]', file: r.json}", json!(5)),
+        ("{json: a.b, file: r.json, reduce: sum}", json!(9.0)),
+        ("{value: m0 / tasks + m1}", json!(5.0)),
+        ("'absent {int}'", json!(null)),
+        ("{value: m18 * 2}", json!(null)),
+        ("{value: m0 / 0}", json!(null)),
+        ("'energy {float}'", json!(1500.0)),
+    ];
+    let metrics: Vec<String> = cases.iter().zip(0..).map(|((metric, _), n)| format!("  m{n}: {metric}")).collect();
+    let sandbox = Sandbox::with_job(&format!(
+        r#"name: x
+command: |
+  printf 'v=2\r\n\n\377 v=1e0\rv=3\non größe\n'
+  echo v=99 only -7 energy 1.5D+03 >&2
+  echo 42 >x.txt
+  echo '{{"a": {{"b": [4, 5]}} }}' >r.json
+metrics:
+{}"#,
+        metrics.join("\n")
+    ));
+    sandbox.jobgen("run").ok().says("no `m18`").says("no `m20`");
+    let rows = sandbox.jobgen("collect --json").ok().json();
+    for (n, (metric, value)) in cases.iter().enumerate() {
+        assert_eq!(rows[0][format!("m{n}")], *value, "{metric}");
+    }
+}
+
+#[test]
+fn a_job_that_has_not_run_has_no_metrics() {
+    let sandbox = Sandbox::with_job("command: echo x\nmetrics: {lines: {pattern: x, reduce: count}}");
+    sandbox.jobgen("render").ok();
+    assert_eq!(sandbox.collected("", "lines"), json!([null]));
+    assert_eq!(sandbox.collected("", "runtime_s"), json!([null]));
+}
+
+#[test]
+fn outputs_and_metrics_are_taken_from_the_workdir() {
+    let sandbox = Sandbox::with_job(
+        "params: {n: [5, 6]}
+workdir: scratch [{{ n }}]
+command: mkdir plots; echo {{ n }} | tee a.csv plots/b.svg c.tmp
+outputs: ['*.csv', plots]
+metrics: {read: {pattern: '{int}', file: a.csv}}",
+    );
+    sandbox.jobgen("run").ok();
+    assert_eq!(sandbox.collected("--to 'my results'", "read"), json!([5, 6]));
+    assert_eq!(["0/a.csv", "1/plots/b.svg"].map(|name| sandbox.read(format!("my results/{name}"))), ["5\n", "6\n"]);
+    assert!(!sandbox.path("my results/0/c.tmp").exists());
+}
