@@ -7,6 +7,7 @@
 #
 # A job's id is BATCH.JOB, or pidN if someone ran its job.sh by hand. What is known of it is under runner/BATCH/:
 # the file JOB is its place in the queue, taken once, by a worker or by cancel; JOB.stop says why it was stopped.
+# Batches run one after another, in the order of the links runner/turn.N.
 set -uC
 cd "$(dirname "$0")" || exit 1
 host=$(uname -n)
@@ -15,7 +16,7 @@ readonly KILL_GRACE=10
 # Sets born, parent and session for a live process. Its start time tells it from a later one with the same number.
 inspect() {
     local stat
-    { read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 1
+    { [[ -n $1 ]] && read -r stat <"/proc/$1/stat"; } 2>/dev/null || return 1
     # shellcheck disable=SC2086 # the fields after the name are numbers
     set -- ${stat##*) }
     [[ $1 != Z ]] && parent=$2 session=$4 born=${20}
@@ -80,19 +81,32 @@ stop() { # FOLDER JOB REASON
     [[ $state != running ]] || end_processes "$pid" "$since" "$mark"
 }
 
+# If the runner was killed, nothing calls off the watchdog of a job that ends in time.
+expire() { # FOLDER JOB
+    local state pid since mark
+    read -r state pid since mark <"$1/$2" && [[ $state == running ]] || return 0
+    if is_alive "$pid" "$since"; then stop "$1" "$2" timeout; else end_processes "$pid" "$since" "$mark"; fi
+}
+
 publish() { # FILE TEXT
     echo "$2" >|"$1.new" && mv -f "$1.new" "$1"
 }
 
+# For use with &, which would otherwise leave INT ignored in all that a job starts.
+detached() { # SCRIPT ARGUMENTS...
+    trap - INT QUIT
+    exec setsid bash "$@"
+}
+
 supervise() { # FOLDER JOB SECONDS MARK
     local pid since watchdog='' status
-    JOBGEN_RUNNER_ID=${1#*/}.$2 JOBGEN_RUNNER_MARK=$4 setsid bash "jobs/$2/job.sh" >>"jobs/$2/job.out" 2>>"jobs/$2/job.err" &
+    JOBGEN_RUNNER_ID=${1#*/}.$2 JOBGEN_RUNNER_MARK=$4 detached "jobs/$2/job.sh" >>"jobs/$2/job.out" 2>>"jobs/$2/job.err" &
     pid=$!
     inspect "$pid" && since=$born || since=gone
     publish "$1/$2" "running $pid $since $4"
     # The watchdog is a process of its own, so that the limit holds even if this one is killed.
     if (($3)); then
-        setsid bash runner.sh watch "$1" "$2" "$3" &
+        detached runner.sh watch "$1" "$2" "$3" &
         watchdog=$!
     fi
     [[ ! -e $1/$2.stop ]] || end_processes "$pid" "$since" "$4"
@@ -106,16 +120,27 @@ supervise() { # FOLDER JOB SECONDS MARK
     publish "$1/$2" "exited $status"
 }
 
+# A batch is over when its runner has ended, and so have the jobs that a killed runner left behind.
+await_batch() { # FOLDER
+    local where place state pid since
+    while runner_is_alive "$1"; do sleep 0.2; done
+    read -r where _ <"$1/runner" && [[ $where == "$host" ]] || return 0
+    for place in "$1"/[0-9]*; do
+        read -r state pid since _ <"$place" || continue
+        while [[ $state == running ]] && is_alive "$pid" "$since"; do sleep 0.2; done
+    done
+} 2>/dev/null
+
 serve() { # FOLDER WORKERS
-    local earlier worker job seconds mark
+    local turn=1 worker job seconds mark
     inspect $$
     mark=$$.$born
     publish "$1/runner" "$host $$ $born" || exit 1
-    for earlier in runner/*; do
-        while ((${earlier#*/} < ${1#*/})) && runner_is_alive "$earlier"; do sleep 0.2; done
-    done
+    until ln -sT "${1#*/}" "runner/turn.$turn" 2>/dev/null || [[ ! -L runner/turn.$turn ]]; do turn=$((turn + 1)); done
+    while ((--turn)); do await_batch "runner/turn.$turn"; done
     for ((worker = 0; worker < $2; worker++)); do
-        while read -r job seconds; do
+        # Once the runner is dead, jobgen sends the rest anew.
+        while read -r job seconds && runner_is_alive "$1"; do
             if { echo starting >"$1/$job"; } 2>/dev/null; then
                 supervise "$1" "$job" "$seconds" "$mark.$job" </dev/null
             fi
@@ -126,10 +151,12 @@ serve() { # FOLDER WORKERS
 
 start() { # BATCH WORKERS
     local folder=runner/$1
-    [[ -r /proc/$$/stat ]] && type setsid &>/dev/null || { echo "running jobs here needs Linux, with setsid" >&2 && exit 1; }
+    if [[ ! -r /proc/$$/stat ]] || ! type setsid &>/dev/null; then
+        echo "running jobs here needs Linux, with setsid" >&2 && exit 1
+    fi
     mkdir -p runner && mkdir "$folder" && cat >"$folder/queue" || exit 1
     unset JOBGEN_RUNNER_ID JOBGEN_RUNNER_MARK
-    setsid bash runner.sh serve "$folder" "$2" </dev/null >>"$folder/log" 2>&1 &
+    detached runner.sh serve "$folder" "$2" </dev/null >>"$folder/log" 2>&1 &
     until [[ -e $folder/runner ]]; do
         kill -0 $! 2>/dev/null || [[ -e $folder/runner ]] || { cat "$folder/log" >&2 && exit 1; }
         sleep 0.01
@@ -137,7 +164,7 @@ start() { # BATCH WORKERS
 }
 
 runs_by_hand() { # JOB ID
-    [[ /proc/${2#pid}/fd/1 -ef jobs/$1/job.out ]]
+    [[ /proc/${2#pid}/fd/1 -ef jobs/$1/job.out || /proc/${2#pid}/fd/2 -ef jobs/$1/job.err ]]
 }
 
 describe() { # JOB ID
@@ -164,6 +191,8 @@ describe() { # JOB ID
                 ((runner_is_dead)) && echo abandoned || echo queued
             elif ((!runner_is_dead)) || is_alive "$detail" "$since"; then
                 echo running
+            elif [[ $state == starting && -z $why ]] && ! compgen -G "jobs/$1/started.*" >/dev/null; then
+                echo abandoned
             else
                 echo "${why:-gone}"
             fi
@@ -198,6 +227,6 @@ case ${1:-} in
     status) while read -r job id; do printf '%s ' "$job" "$id" && describe "$job" "$id"; done ;;
     cancel) cancel ;;
     serve) serve "$2" "$3" ;;
-    watch) sleep "$4" && stop "$2" "$3" timeout ;;
+    watch) sleep "$4" && expire "$2" "$3" ;;
     *) echo "jobgen calls this script; use jobgen submit, status and cancel" >&2 && exit 2 ;;
 esac
