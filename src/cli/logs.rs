@@ -5,8 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use super::arguments::RunArguments;
-use super::console;
-use crate::error::Result;
+use super::console::{self, Console};
+use crate::engine::Observer;
+use crate::error::{Kind, Result};
 use crate::host::{self, interrupt};
 use crate::model::layout;
 
@@ -43,10 +44,18 @@ impl Logs {
         // A single job's output needs no heading, so that it can be piped.
         let mut printer = Printer { files, current: (jobs.len() == 1).then_some(0), has_printed: false };
         let (mut pace, mut next_poll, mut is_live) = (run.pace(), 0.0, self.follow);
+        let mut console = Console::default();
         loop {
             if is_live && host::now() >= next_poll {
-                run.poll()?;
-                is_live = !run.among(&jobs, |record| record.state.is_in_flight()).is_empty();
+                match run.poll()?.trouble {
+                    Some(trouble) if trouble.kind() == Kind::MissingTool => {
+                        return printer.print_new().and(Err(trouble));
+                    }
+                    Some(trouble) => console.warn(&trouble),
+                    None => {}
+                }
+                is_live =
+                    run.among(&jobs, |record| record.state.is_in_flight()).iter().any(|job| !run.is_foreign(*job));
                 next_poll = host::now() + pace.next(false).min(10.0);
             }
             printer.print_new()?;

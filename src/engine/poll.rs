@@ -8,7 +8,7 @@ use super::judge::{Evidence, Reply, judge};
 use crate::error::{Error, Kind, Result};
 use crate::host;
 use crate::model::{JobId, State, layout};
-use crate::scheduler::{self, Answer, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting};
+use crate::scheduler::{self, Answer, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Verdict};
 use crate::store::job_files::{self, Claim, Done};
 use crate::store::{Event, Record, Submission};
 
@@ -161,7 +161,10 @@ impl Run {
         let log = id
             .filter(|_| job.claim.is_some())
             .map(|id| (id, job_files::tail(&job.dir.join(layout::STDERR), usize::MAX)));
-        let logged = log.and_then(|(id, lines)| scheduler.read_log(id, &lines));
+        // The log spans requeues, so its notice is out of date if the job has since ended of its own accord.
+        let ended_itself = job.done.as_ref().is_some_and(|done| done.signal.is_none() && done.status < 128);
+        let is_stale = |verdict: &Verdict| ended_itself && matches!(verdict, Verdict::Preempted | Verdict::NodeFailure);
+        let logged = log.and_then(|(id, lines)| scheduler.read_log(id, &lines)).filter(|verdict| !is_stale(verdict));
         let is_plain = logged.is_some() || job.done.as_ref().is_some_and(|done| done.signal.is_none());
         if answer.gap.is_some() && !is_plain { Reply::Silent } else { Reply::Absent(logged) }
     }
@@ -171,7 +174,7 @@ impl Run {
     }
 
     /// Whether the job is in flight for the run of which this one is a copy.
-    pub(super) fn is_foreign(&self, job: JobId) -> bool {
+    pub(crate) fn is_foreign(&self, job: JobId) -> bool {
         self.records()[job].state == State::Unknown && self.origin_if_foreign(&self.look_at(job)).is_some()
     }
 

@@ -65,7 +65,9 @@ impl Slurm<'_> {
             }
             let reply = command.run()?;
             if reply.succeeded() {
-                found.extend(self.sightings(&reply.stdout, cluster, &missing));
+                // Accounting can miss a job's end for good, so only the controller may call one queued or running.
+                let accounted = self.sightings(&reply.stdout, cluster, &missing);
+                found.extend(accounted.into_iter().filter(|sighting| !sighting.is_active()));
             } else if reply.status.is_none()
                 || mentions(&reply.stderr, &["connect", "timed out", "talking to the database"])
             {
