@@ -99,6 +99,9 @@ impl SubmitOptions {
             console::say(format!("Held back {}: {why}", words::job_list(&held)));
             console::say(format!("`{}` or another submit sends them.", console::command_for("wait", run.dir())));
         }
+        if was_interrupted && !run.among(jobs, |record| record.state.is_in_flight()).is_empty() {
+            wait::say_how_to_go_on(run, "Detached");
+        }
         sent.into_result().map(drop)
     }
 }

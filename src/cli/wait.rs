@@ -37,19 +37,20 @@ impl Wait {
 /// Waits, and says how it went.
 pub(super) fn wait(run: &mut Run, jobs: &[JobId], waiting: &Waiting) -> Result<ExitCode> {
     let outcome = run.wait_for(jobs, waiting, &mut Console::default());
-    let say_how_to_go_on = |opening: &str| {
-        let [wait, cancel] = ["wait", "cancel"].map(|command| console::command_for(command, run.dir()));
-        console::say(format!("{opening}; the jobs go on. Wait for them with `{wait}`, or stop them with `{cancel}`."));
-    };
     if outcome.as_ref().is_err_and(|error| error.kind() == Kind::Interrupted) {
-        say_how_to_go_on("\nDetached");
+        say_how_to_go_on(run, "\nDetached");
     }
     let awaited = outcome?;
     console::say(format!("{}: {}", words::count(jobs.len(), "job"), run.summary(jobs)));
     _ = status::explain_failures(run, &awaited, &mut std::io::stderr());
     if !run.among(&awaited, |record| !record.state.is_final()).is_empty() {
-        say_how_to_go_on("Stopped waiting");
+        say_how_to_go_on(run, "Stopped waiting");
     }
     let all_succeeded = run.among(&awaited, |record| record.state != State::Succeeded).is_empty();
     Ok(if all_succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub(super) fn say_how_to_go_on(run: &Run, opening: &str) {
+    let [wait, cancel] = ["wait", "cancel"].map(|command| console::command_for(command, run.dir()));
+    console::say(format!("{opening}; the jobs go on. Wait for them with `{wait}`, or stop them with `{cancel}`."));
 }
