@@ -1,0 +1,15 @@
+//! Submitting, watching and cancelling, with the direct runner and with stand-ins for Slurm's commands.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod by_hand;
+mod cancel;
+mod crashes;
+mod direct;
+mod jobs;
+mod polling;
+mod run_folder;
+mod stand_in;
+mod submitting;
+mod waiting;
