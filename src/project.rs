@@ -127,7 +127,12 @@ impl Project {
             names.iter().filter(|name| !["time", "memory_per_node"].contains(&name.as_str())).cloned().collect();
         let metrics = Metrics::compile(&spec.metrics, &stored, engine)?;
         let outputs = spec.outputs.iter().map(|glob| engine.template(glob)).collect::<Result<Vec<_>>>()?;
-        outputs.iter().try_for_each(|template| template.check_names(&stored))?;
+        for template in &outputs {
+            template.check_names(&stored)?;
+            if let (Err(cause), []) = (glob::Pattern::new(&template.source.text), template.names()) {
+                return Err(template.source.error(format!("not a valid glob: {}", cause.msg)));
+            }
+        }
         let templates = sweep.templates().chain(renderer.templates()).chain(metrics.templates()).chain(&outputs);
         let used: HashSet<&String> = templates.flat_map(Template::names).collect();
         match self.loaded.added_params.iter().find(|name| !used.contains(&name.text)) {

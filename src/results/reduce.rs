@@ -12,6 +12,8 @@ pub(super) struct Reducer {
     /// The first, last, least or greatest match.
     chosen: Value,
     sum: f64,
+    /// The sum, for as long as all numbers are whole.
+    whole_sum: Option<i64>,
     mean: f64,
     /// Of the deviations from the mean, as in Welford's method.
     squares: f64,
@@ -19,7 +21,16 @@ pub(super) struct Reducer {
 
 impl Reducer {
     pub(super) fn new(how: Reduce) -> Self {
-        Self { how, matches: 0, numbers: 0.0, chosen: Value::Null, sum: 0.0, mean: 0.0, squares: 0.0 }
+        Self {
+            how,
+            matches: 0,
+            numbers: 0.0,
+            chosen: Value::Null,
+            sum: 0.0,
+            whole_sum: Some(0),
+            mean: 0.0,
+            squares: 0.0,
+        }
     }
 
     pub(super) fn has_matched(&self) -> bool {
@@ -41,6 +52,7 @@ impl Reducer {
             let deviation = number - self.mean;
             self.numbers += 1.0;
             self.sum += number;
+            self.whole_sum = self.whole_sum.zip(found.as_i64()).and_then(|(sum, whole)| sum.checked_add(whole));
             self.mean += deviation / self.numbers;
             self.squares += deviation * (number - self.mean);
         }
@@ -59,7 +71,7 @@ impl Reducer {
     pub(super) fn finish(self) -> Value {
         match self.how {
             Reduce::Count => self.matches.into(),
-            Reduce::Sum if self.numbers > 0.0 => tidy(self.sum),
+            Reduce::Sum if self.numbers > 0.0 => self.whole_sum.map_or_else(|| tidy(self.sum), Value::from),
             Reduce::Mean if self.numbers > 0.0 => tidy(self.sum / self.numbers),
             Reduce::Std if self.numbers > 1.0 => tidy((self.squares / (self.numbers - 1.0)).sqrt()),
             _ => self.chosen,
