@@ -10,6 +10,7 @@
 //! ```
 
 mod cli;
+mod doctor;
 mod engine;
 mod error;
 mod host;

@@ -6,18 +6,31 @@ use std::path::Path;
 use crate::engine::{Observer, Run};
 use crate::error::{Result, Warnings};
 use crate::host::{Command, interrupt};
-use crate::input::{Engine, Template, value, words};
+use crate::input::{Engine, Text, Template, value, words};
 use crate::load::{self, Loaded, Options};
-use crate::model::{Job, MAIN_STEP, SchedulerKind, layout};
+use crate::model::{Job, JobId, Resources, MAIN_STEP, SchedulerKind, layout};
 use crate::plan::{LimitCheck, Sweep, Tally};
-use crate::render::{self, Entry, Renderer};
+use crate::render::{self, Content, Entry, Renderer};
 use crate::results::Metrics;
 use crate::store::{Manifest, Staging, Step};
 
 /// A job file merged with its platform, ready to be rendered.
 pub struct Project {
     pub(crate) loaded: Loaded,
+    /// Whether only the first job is wanted, made as small as the platform allows.
+    is_trial: bool,
 }
+
+/// What `doctor` tries out.
+pub(crate) struct Probe {
+    /// A script that checks the first job's environment.
+    pub(crate) checkup: String,
+    /// A submission file for each of the first few differing requests.
+    pub(crate) requests: Vec<(JobId, String)>,
+}
+
+/// Receives each job, its files, and a way to render its checkup.
+type Take<'a> = dyn FnMut(Job, Vec<Entry>, &dyn Fn(&Job) -> Result<String>) -> Result<()> + 'a;
 
 /// What a sweep comes to.
 pub(crate) struct Totals {
@@ -32,7 +45,7 @@ impl Project {
     /// # Errors
     /// If either is missing or holds a mistake.
     pub fn load(options: &Options) -> Result<Self> {
-        load::load(options).map(|loaded| Self { loaded })
+        load::load(options).map(|loaded| Self { loaded, is_trial: false })
     }
 
     /// Checks every job and writes a run: into `dir`, or else under `jobgen-runs` in the current folder.
@@ -46,7 +59,7 @@ impl Project {
     /// Checks all that a render would, and writes nothing.
     pub(crate) fn plan(&self, observer: &mut dyn Observer) -> Result<(Vec<Job>, Totals)> {
         let mut jobs = Vec::new();
-        let totals = self.walk(&Staging::next_dir(&self.run_name())?, observer, &mut |job, _| {
+        let totals = self.walk(&Staging::next_dir(&self.run_name())?, observer, &mut |job, _, _| {
             jobs.push(job);
             Ok(())
         })?;
@@ -61,7 +74,7 @@ impl Project {
         let Loaded { spec, profile, facts, tree, monitors, .. } = &self.loaded;
         let mut staging = dir.map_or_else(|| Staging::numbered(&self.run_name()), Staging::at)?;
         let dir = staging.target().to_owned();
-        let totals = self.walk(&dir, observer, &mut |job, entries| staging.add_job(&job, &entries))?;
+        let totals = self.walk(&dir, observer, &mut |job, entries, _| staging.add_job(&job, &entries))?;
         if profile.scheduler == SchedulerKind::Direct {
             staging.add_script(layout::RUNNER, render::runner_script())?;
         }
@@ -82,12 +95,41 @@ impl Project {
             scheduler: profile.scheduler,
             commands: profile.commands.clone(),
             grace_s: profile.grace_s,
-            job_count: totals.tally.kept,
+            job_count: if self.is_trial { 1 } else { totals.tally.kept },
             steps: [(MAIN_STEP.to_owned(), step)].into(),
             job: value::to_json(&tree.to_value()),
             profile: value::to_json(&profile.tree.to_value()),
         };
         Ok((staging.publish(&manifest)?, totals))
+    }
+
+    pub(crate) fn probe(&self, observer: &mut dyn Observer) -> Result<Probe> {
+        const MOST_REQUESTS: usize = 20;
+        let (mut probe, mut seen) = (Probe { checkup: String::new(), requests: Vec::new() }, Vec::new());
+        self.walk(&Staging::next_dir(&self.run_name())?, observer, &mut |job, entries, checkup| {
+            if job.id == 0 {
+                probe.checkup = checkup(&job)?;
+            }
+            let script = entries.into_iter().find(|entry| entry.path.as_os_str() == layout::JOB_SCRIPT);
+            if let Some(Entry { content: Content::Text { text, .. }, .. }) = script
+                && seen.len() < MOST_REQUESTS
+                && !seen.contains(&job.resources)
+            {
+                probe.requests.push((job.id, text));
+                seen.push(job.resources);
+            }
+            Ok(())
+        })?;
+        Ok(probe)
+    }
+
+    /// One small job in the same queue, which does nothing but run `command` once.
+    pub(crate) fn reduced_to(mut self, command: Text) -> Self {
+        self.loaded.spec.reduce_to(command);
+        self.loaded.monitors.clear();
+        self.loaded.added_params.clear();
+        self.loaded.blocks.retain(|block| block.name == "directives");
+        Self { is_trial: true, ..self }
     }
 
     fn run_name(&self) -> String {
@@ -98,7 +140,7 @@ impl Project {
         &self,
         run_dir: &Path,
         observer: &mut dyn Observer,
-        take: &mut dyn FnMut(Job, Vec<Entry>) -> Result<()>,
+        take: &mut Take<'_>,
     ) -> Result<Totals> {
         /// Reviewing starts bash, so it is done for a few differing commands only.
         const MOST_REVIEWS: usize = 8;
@@ -110,15 +152,24 @@ impl Project {
         let limits = LimitCheck { profile, sweep: &sweep };
         let (mut warnings, mut node_hours, mut reviewed): (Warnings, _, _) =
             (self.loaded.warnings.clone(), Some(0.0), HashSet::new());
-        let tally = sweep.walk(&engine, facts, run_dir, &mut |job, scope, label| {
+        let tally = sweep.walk(&engine, facts, run_dir, &mut |mut job, scope, label| {
             interrupt::check()?;
+            if self.is_trial {
+                if job.id > 0 {
+                    return Ok(());
+                }
+                let smallest = job.resources.for_trial();
+                if limits.check(&smallest, &mut warnings).is_ok() {
+                    job.resources = smallest;
+                }
+            }
             limits.check(&job.resources, &mut warnings)?;
             if reviewed.len() < MOST_REVIEWS && reviewed.insert(renderer.outline(&engine, scope)?) {
                 renderer.review(&engine, scope, &mut warnings)?;
             }
             node_hours = node_hours.zip(job.resources.node_hours()).map(|(sum, own)| sum + own);
             let entries = renderer.render(&engine, &job, scope, label, run_dir)?;
-            take(job, entries)
+            take(job, entries, &|job| renderer.checkup(&engine, job, scope))
         })?;
         warnings.take().iter().for_each(|warning| observer.warn(warning));
         Ok(Totals { tally, node_hours })
@@ -144,7 +195,7 @@ impl Project {
         match self.loaded.added_params.iter().find(|name| !used.contains(&name.text)) {
             Some(name) => {
                 let known =
-                    spec.variables.iter().map(|variable| variable.name.as_str()).chain(crate::model::Resources::NAMES);
+                    spec.variables.iter().map(|variable| variable.name.as_str()).chain(Resources::NAMES);
                 let known: indexmap::IndexSet<&str> = known.filter(|known| *known != name.text).collect();
                 Err(name
                     .error(format!("the job has no parameter `{}`", name.text))

@@ -93,14 +93,14 @@ fn for_reading<'a>(rows: &'a [Row], runs: &[Run]) -> Table<'a> {
         metrics.map(|metric| (metric.name.as_str(), metric.unit.as_deref())).collect();
     let is_shown = |key: &String| match key.as_str() {
         "id" | "state" => true,
-        "scheduler_id" | "exit_code" => false,
-        "runtime_s" | "reason" | "energy_wh" | "energy_scope" => !table::is_empty(rows, key),
+        "scheduler_id" | "exit_code" | "peak_power_w" => false,
+        "runtime_s" | "reason" | "energy_wh" | "energy_scope" | "mean_power_w" => !table::is_empty(rows, key),
         _ => units.contains_key(key.as_str()) || table::varies(rows, key),
     };
     let mut keys: Vec<String> = table::keys(rows).into_iter().filter(is_shown).collect();
     keys.sort_by_key(|key| match key.as_str() {
         "runtime_s" => 1,
-        "energy_wh" | "energy_scope" => 3,
+        "energy_wh" | "energy_scope" | "mean_power_w" => 3,
         "reason" => 4,
         _ => 2 * u8::from(units.contains_key(key.as_str())),
     });

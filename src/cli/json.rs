@@ -35,10 +35,12 @@ struct OnDisk<'a> {
     dir: PathBuf,
     script: PathBuf,
     state: State,
-    reason: Option<&'a str>,
+    reason: Option<String>,
     scheduler_id: Option<&'a str>,
     attempt: u32,
     exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unconfirmed_resets: Option<Vec<&'a str>>,
 }
 
 impl<'a> JobView<'a> {
@@ -60,10 +62,11 @@ pub(super) fn print_run(run: &Run, jobs: &[JobId]) -> Result<()> {
             script: dir.join(layout::JOB_SCRIPT),
             dir,
             state: record.state,
-            reason: record.reason.as_deref(),
+            reason: record.explanation(),
             scheduler_id: record.id.as_deref(),
             attempt: Record::ATTEMPT,
             exit_code: record.exit_code,
+unconfirmed_resets: record.unreset.as_ref().map(|nodes| nodes.iter().map(|unreset| unreset.node.as_str()).collect()),
         };
         JobView::new(&stored.jobs[*id], stored.manifest.scheduler, Some(on_disk))
     };

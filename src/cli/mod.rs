@@ -4,6 +4,7 @@ mod arguments;
 mod cancel;
 mod collect;
 mod console;
+mod doctor;
 mod init;
 mod json;
 mod logs;
@@ -37,6 +38,9 @@ enum Command {
     /// Check the job file and list its jobs, writing nothing
     #[command(after_help = "Example:\n  jobgen plan -p jureca-a100 --set 'nodes=[1,2]'")]
     Plan(plan::Plan),
+    /// Check the scheduler, modules, container, samplers and profiler before spending an allocation
+    #[command(after_help = "Example:\n  jobgen doctor -p jureca-a100 --on-node")]
+    Doctor(doctor::Doctor),
     /// Write a run: a folder of scripts to review and submit
     #[command(after_help = "Example:\n  jobgen render --platform jureca-a100 -A my-project")]
     Render(render::Render),
@@ -96,6 +100,7 @@ impl Command {
     fn run(self) -> Result<ExitCode> {
         let done = match self {
             Self::Submit(command) => return command.run(),
+            Self::Doctor(command) => return command.run(),
             Self::Wait(command) => return command.run(),
             Self::Run(command) => return command.run(),
             Self::Init(command) => command.run(),

@@ -67,7 +67,7 @@ impl Status {
 }
 
 fn has_gone_wrong(record: &Record) -> bool {
-    matches!(record.state, State::Failed | State::Timeout | State::Lost)
+    matches!(record.state, State::Failed | State::Timeout | State::Lost) || !record.unreset_nodes().is_empty()
 }
 
 fn describe(run: &Run, jobs: &[JobId], lists_all: bool, output: &mut dyn Write) -> io::Result<()> {
@@ -113,7 +113,7 @@ fn list(run: &Run, jobs: &[JobId], output: &mut dyn Write) -> io::Result<()> {
             *text = words::shortened(text.as_str().unwrap_or_default(), LONGEST_VALUE).into();
         }
         let record = &run.records()[*job];
-        let reason = record.reason.clone().unwrap_or_default();
+        let reason = record.explanation().unwrap_or_default();
         let cells = [
             ("id", json!(job)),
             ("state", json!(record.state)),

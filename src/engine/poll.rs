@@ -208,13 +208,29 @@ impl Run {
             let unchanged = events.iter().filter(|(job, revision, _)| records[*job].revision == *revision);
             unchanged.map(|(.., event)| event.clone()).collect()
         };
-        if self.ledger.commit(still_true).is_ok() {
-            self.ledger.save();
-        } else {
+        let is_recorded = self.ledger.commit(still_true).is_ok();
+        if !is_recorded {
             // Someone else's run, or a full disk: what was found can still be shown. But a job may be sent again
             // only on the journal's word.
             for (job, revision, event) in events.iter().filter(|(.., event)| !matches!(event, Event::Unsent { .. })) {
                 self.ledger.records[*job].apply(event, *revision);
+            }
+        }
+        self.look_for_resets();
+        if is_recorded {
+            self.ledger.save();
+        }
+    }
+
+    /// A reset that is not confirmed may yet be, so it is looked for again.
+    fn look_for_resets(&mut self) {
+        let run = &self.stored;
+        for (job, record) in run.jobs.iter().zip(&mut self.ledger.records) {
+            let is_settled = record.unreset.as_ref().is_some_and(|nodes| nodes.iter().all(|node| node.status.is_some()));
+            if record.state.is_final() && !is_settled && run.manifest.steps.get(&job.step).is_some_and(|step| step.has_reset) {
+                let found = Some(job_files::unreset_nodes(&run.job_dir(job.id), Record::ATTEMPT));
+                self.ledger.is_changed |= found != record.unreset;
+                record.unreset = found;
             }
         }
     }

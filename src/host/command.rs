@@ -67,6 +67,11 @@ impl Command {
         self
     }
 
+    pub(crate) fn within(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
     /// For a command whose answer must not be lost: it runs on through Ctrl-C.
     pub(crate) fn uninterruptible(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
@@ -74,7 +79,7 @@ impl Command {
         self
     }
 
-    fn program(&self) -> &str {
+    pub(crate) fn program(&self) -> &str {
         self.words.first().map_or("", String::as_str)
     }
 

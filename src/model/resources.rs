@@ -98,6 +98,11 @@ impl Resources {
         self.tasks_per_node.or_else(|| self.nodes.map(|nodes| self.task_count().div_ceil(nodes.max(1))))
     }
 
+    /// One task for five minutes, on a node of the same kind.
+    pub(crate) fn for_trial(&self) -> Self {
+        Self { nodes: Some(1), tasks: Some(1), tasks_per_node: Some(1), time_limit_s: Some(300), ..self.clone() }
+    }
+
     pub(crate) fn node_hours(&self) -> Option<f64> {
         self.time_limit_s.map(|seconds| f64::from(self.node_count()) * seconds as f64 / 3600.0)
     }

@@ -111,6 +111,12 @@ pub(crate) struct Success {
     pub(crate) forbid: Vec<Text>,
 }
 
+impl Default for Success {
+    fn default() -> Self {
+        Self { exit_codes: vec![0], require: Vec::new(), forbid: Vec::new() }
+    }
+}
+
 impl Spec {
     pub(crate) fn read(node: &Node) -> Result<Self> {
         let fields = node.fields(&KEYS)?;
@@ -139,11 +145,22 @@ impl Spec {
                 Ok((Text { text: destination.to_owned(), origin: source.origin.key() }, source.text()?))
             })?,
             workdir: fields.text("workdir")?,
-            success: success(fields.get("success").unwrap_or(&Node::empty_map(&node.origin)))?,
+            success: fields.read("success", success)?.unwrap_or_default(),
             metrics: metrics(fields, &variables)?,
             outputs: fields.texts("outputs")?,
             variables,
         })
+    }
+
+    /// Keeps what is asked of the scheduler, and replaces all that the job does.
+    pub(crate) fn reduce_to(&mut self, command: Text) {
+        (self.launcher, self.command) = (Some(command.with("none")), Some(command));
+        (self.conda, self.venv, self.workdir, self.profiler) = (None, None, None, None);
+        (self.container, self.success) = (Container::default(), Success::default());
+        for texts in [&mut self.modules, &mut self.setup, &mut self.before, &mut self.after, &mut self.reset] {
+            texts.clear();
+        }
+        (self.env, self.files, self.templates) = (Vec::new(), Vec::new(), Vec::new());
     }
 
     /// Adds the keys of [`ADDED_TO_PLATFORM`] from the platform's defaults, which wrap the job's own.

@@ -279,7 +279,8 @@ impl<'a> Renderer<'a> {
                 .as_ref()
                 .map(|profiler| profiler::values(profiler, profiler_args))
                 .unwrap_or_default(),
-            is_one_program: bash::is_one_program(&command),
+            // `exec` would pass over a function that `before` has exported.
+            is_one_program: bash::is_one_program(&command) && !spec.before.iter().any(|hook| hook.text.contains("export -f")),
             command,
             exit_codes: spec.success.exit_codes.iter().map(u8::to_string).collect::<Vec<_>>().join(" | "),
             require: checks(&spec.success.require, "the output lacks the required"),

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::Metrics;
+use super::{Metrics, energy};
 use super::metrics::Places;
 use crate::engine::Run;
 use crate::error::{Error, OnFile, Result};
 use crate::host::{self, interrupt};
 use crate::input::{Engine, Scope, Template, words};
 use crate::load::paths;
-use crate::model::{Job, JobId, State};
-use crate::store::Record;
-use crate::store::job_files::Done;
+use crate::model::{Job, JobId, State, layout};
+use crate::store::{Record, Step};
+use crate::store::job_files::{self, Done};
 
 pub(crate) type Row = Map<String, Value>;
 
@@ -23,7 +23,7 @@ pub(crate) struct Collector<'a> {
     run: &'a Run,
     engine: Engine,
     steps: IndexMap<&'a str, (Metrics, Vec<Template>)>,
-    /// For each thing that succeeded jobs lack, the jobs.
+    /// For each warning, the jobs that it is about.
     gaps: IndexMap<String, Vec<JobId>>,
 }
 
@@ -48,11 +48,14 @@ impl<'a> Collector<'a> {
         row.extend(job.columns());
         let declared = stored.manifest.steps.get(&job.step).into_iter().flat_map(|step| &step.metrics);
         row.extend(declared.map(|metric| (metric.name.clone(), Value::Null)));
-        row.extend(["energy_wh", "energy_scope"].map(|name| (name.to_owned(), Value::Null)));
+        row.extend(["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"].map(|name| (name.to_owned(), Value::Null)));
         // Half of a log would give a mean or a count that looks like a result.
-        let has_run = record.state.is_final() && crate::model::layout::claim_file(&dir, Record::ATTEMPT).exists();
+        let has_run = record.state.is_final() && layout::claim_file(&dir, Record::ATTEMPT).exists();
         let Some((metrics, outputs)) = self.steps.get(job.step.as_str()).filter(|_| has_run) else { return Ok(row) };
 
+        let step = &stored.manifest.steps[&job.step];
+        let mut remarks = done.as_ref().map(|done| measure_energy(job, step, &dir, done, &mut row)).unwrap_or_default();
+        remarks.extend(step.profiler.map(|_| super::profiles::complaints(&dir)).unwrap_or_default());
         let mut scope = stored.manifest.facts.scope(&stored.dir);
         job.fill_scope(&mut scope, &stored.dir);
         let succeeded = record.state == State::Succeeded;
@@ -78,7 +81,7 @@ impl<'a> Collector<'a> {
                 gather(&file, &target.join(id.to_string()).join(name))?;
             }
         }
-        for gap in lacking.into_iter().filter(|_| succeeded) {
+        for gap in lacking.into_iter().filter(|_| succeeded).chain(remarks) {
             self.gaps.entry(gap).or_default().push(id);
         }
         Ok(row)
@@ -89,7 +92,7 @@ impl<'a> Collector<'a> {
         let runtime = done.and_then(Done::window).map(|(start, end)| ((end - start) * 1000.0).round() / 1000.0);
         let row = json!({
             "run": self.run.stored.name(), "platform": facts.platform, "variants": facts.variants, "step": job.step,
-            "id": job.id, "attempt": Record::ATTEMPT, "state": record.state, "reason": record.reason,
+            "id": job.id, "attempt": Record::ATTEMPT, "state": record.state, "reason": record.explanation(),
             "exit_code": record.exit_code, "scheduler_id": record.id, "runtime_s": runtime,
         });
         if let Value::Object(row) = row { row } else { Row::new() }
@@ -103,6 +106,27 @@ impl<'a> Collector<'a> {
         const MOST: usize = 10;
         self.gaps.iter().take(MOST).map(|(gap, jobs)| Error::input(format!("{gap} ({})", words::job_list(jobs))))
     }
+}
+
+/// Fills in the row's energy, and returns what there is to say about it.
+fn measure_energy(job: &Job, step: &Step, dir: &Path, done: &Done, row: &mut Row) -> Vec<String> {
+    let Some(window) = done.window().filter(|_| !step.samplers.is_empty()) else { return Vec::new() };
+    let mut energy = energy::of_job(&layout::nodes_dir(dir, Record::ATTEMPT), &job_files::hosts(dir), &step.samplers, window);
+    let rounded = |number: Option<f64>| number.and_then(|number| crate::input::value::number(&format!("{number:.5e}")));
+    row["energy_wh"] = rounded(energy.wh).into();
+    row["energy_scope"] = energy.wh.and(energy.scope).into();
+    row["mean_power_w"] = rounded(energy.mean_w).into();
+    row["peak_power_w"] = rounded(energy.peak_w).into();
+    let asked = job.resources.gpus_per_node.filter(|asked| (*asked as usize) < energy.most_gpus_per_node);
+    match (energy.wh.and(energy.scope), asked) {
+        _ if job.resources.exclusive == Some(true) => {}
+        (Some("node"), _) => energy.warnings.push("the energy is the whole node's, which other jobs may have shared; set `exclusive: true`".to_owned()),
+        (Some(_), Some(asked)) => {
+            energy.warnings.push(format!("the energy covers {} GPUs per node, but the job asked for {asked}", energy.most_gpus_per_node));
+        }
+        _ => {}
+    }
+    energy.warnings
 }
 
 fn gather(source: &Path, target: &Path) -> Result<()> {

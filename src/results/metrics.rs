@@ -13,7 +13,7 @@ use crate::input::{Engine, Scope, Template, value};
 use crate::model::{Metric, MetricSource, Reduce, compile_pattern, layout};
 
 /// The results that a `value` may use besides other metrics.
-const MEASURED: [&str; 2] = ["runtime_s", "exit_code"];
+const MEASURED: [&str; 5] = ["runtime_s", "exit_code", "energy_wh", "mean_power_w", "peak_power_w"];
 
 /// A step's metrics, each after those that it uses.
 pub(crate) struct Metrics(Vec<(String, Reader)>);
@@ -178,7 +178,7 @@ fn follow<'a>(document: &'a Value, path: &str) -> Option<&'a Value> {
 }
 
 /// Streams the file. A carriage return ends a line too, as in a progress bar.
-fn scan(path: &Path, pattern: &Regex, reducer: &mut Reducer) -> io::Result<()> {
+pub(super) fn scan(path: &Path, pattern: &Regex, reducer: &mut Reducer) -> io::Result<()> {
     const LONGEST_LINE: u64 = 16 << 20;
     let mut reader = BufReader::new(File::open(path)?);
     let mut buffer = Vec::new();

@@ -2,6 +2,7 @@
 
 mod collect;
 mod metrics;
+mod profiles;
 mod reduce;
 mod selection;
 pub(crate) mod table;

@@ -45,9 +45,25 @@ pub(crate) fn of(run: &Stored) -> Box<dyn Scheduler + '_> {
     }
 }
 
-/// One of the scheduler's programs, under the site's name for it.
-fn program(run: &Stored, name: &str) -> Command {
-    run.manifest.commands.get(name).map_or_else(|| Command::new([name]), Command::new)
+/// The site's words for each of the scheduler's programs.
+type Renamed = indexmap::IndexMap<String, Vec<String>>;
+
+fn program(renamed: &Renamed, name: &str) -> Command {
+    renamed.get(name).map_or_else(|| Command::new([name]), Command::new)
+}
+
+/// The programs without which no job can be submitted and followed.
+pub(crate) fn needed_programs(kind: SchedulerKind, renamed: &Renamed) -> Vec<String> {
+    let names: &[&str] = match kind {
+        SchedulerKind::Direct => &["bash", "setsid"],
+        SchedulerKind::Slurm => &["sbatch", "squeue", "scancel"],
+    };
+    names.iter().map(|name| program(renamed, name).program().to_owned()).collect()
+}
+
+/// A command that asks whether the scheduler would take `script`, and queues nothing.
+pub(crate) fn trial(kind: SchedulerKind, renamed: &Renamed, script: &str) -> Option<Command> {
+    (kind == SchedulerKind::Slurm).then(|| slurm::trial(renamed, script))
 }
 
 pub(crate) struct Batch<'a> {

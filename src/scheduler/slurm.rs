@@ -34,7 +34,7 @@ struct Row<'a> {
 
 impl Slurm<'_> {
     fn command(&self, name: &str, cluster: Option<&str>) -> Command {
-        program(self.run, name)
+        program(&self.run.manifest.commands, name)
             .without_env(is_callers_setting)
             .args(cluster.map(|cluster| format!("--clusters={cluster}")))
     }
@@ -179,6 +179,10 @@ impl Scheduler for Slurm<'_> {
             _ => Verdict::Cancelled,
         })
     }
+}
+
+pub(super) fn trial(renamed: &super::Renamed, script: &str) -> Command {
+    program(renamed, "sbatch").without_env(is_callers_setting).args(["--test-only"]).input(script)
 }
 
 /// Variables that would overrule a script, filter a listing, or pass an enclosing job's settings on.

@@ -74,6 +74,31 @@ impl Done {
     }
 }
 
+/// A node whose reset failed with `status`, or did not report back.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct UnresetNode {
+    pub(crate) node: String,
+    pub(crate) status: Option<i32>,
+}
+
+pub(crate) fn unreset_nodes(job_dir: &Path, attempt: u32) -> Vec<UnresetNode> {
+    let unreset = |entry: fs::DirEntry| {
+        let node = entry.file_name().to_str()?.strip_suffix(".state")?.to_owned();
+        match read(&entry.path()).unwrap_or_default().trim() {
+            // A guard that never started has changed nothing.
+            "reset 0" | "starting" | "stopped" => None,
+            state => Some(UnresetNode { node, status: state.strip_prefix("reset ").and_then(|status| status.parse().ok()) }),
+        }
+    };
+    let mut nodes: Vec<UnresetNode> = layout::nodes_dir(job_dir, attempt).read_dir().into_iter().flatten().flatten().filter_map(unreset).collect();
+    nodes.sort_by(|a, b| a.node.cmp(&b.node));
+    nodes
+}
+
+pub(crate) fn hosts(job_dir: &Path) -> Vec<String> {
+    read(&job_dir.join(layout::HOSTS)).unwrap_or_default().lines().map(str::to_owned).collect()
+}
+
 fn read(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::job_files::UnresetNode;
 use super::journal::{self, Entry, Event};
 use crate::error::{Error, Result, Warnings};
 use crate::host::interrupt;
@@ -34,6 +35,9 @@ pub(crate) struct Record {
     /// How many answered queries in a row have not found it, and the time of the first.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) missing: Option<(u32, f64)>,
+    /// `None` until the job has ended, and for one without a reset.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) unreset: Option<Vec<UnresetNode>>,
     /// The last journal entry about it.
     pub(crate) revision: u64,
 }
@@ -45,6 +49,22 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 impl Record {
     /// Attempts count from 1, and `job.sh` names its claim and done file by the number.
     pub(crate) const ATTEMPT: u32 = 1;
+
+    pub(crate) fn unreset_nodes(&self) -> &[UnresetNode] {
+        self.unreset.as_deref().unwrap_or_default()
+    }
+
+    /// The reason for its state, and any node that it may have left changed.
+    pub(crate) fn explanation(&self) -> Option<String> {
+        let resets = self.unreset_nodes().chunk_by(|a, b| a.status == b.status).map(|nodes| {
+            let names = nodes.iter().map(|unreset| unreset.node.as_str()).collect::<Vec<_>>().join(", ");
+            match nodes[0].status {
+                Some(status) => format!("reset failed with {status} on {names}"),
+                None => format!("reset not confirmed on {names}"),
+            }
+        });
+        self.reason.clone().into_iter().chain(resets).reduce(|first, second| format!("{first}; {second}"))
+    }
 
     /// Requested, but not sent yet.
     pub(crate) fn is_held(&self) -> bool {

@@ -1,0 +1,46 @@
+//! `jobgen doctor`
+
+use std::process::ExitCode;
+
+use super::arguments::JobArguments;
+use super::console::{self, Console};
+use crate::doctor::{self, Check, Outcome};
+use crate::error::Result;
+use crate::input::words;
+
+#[derive(clap::Args)]
+pub(super) struct Doctor {
+    /// Run the checks on a compute node, in a short job
+    #[arg(long)]
+    on_node: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    job: JobArguments,
+}
+
+impl Doctor {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let checks = doctor::examine(self.job.load()?, self.on_node, &mut Console::default())?;
+        if self.json {
+            console::print_json(&checks)?;
+        } else {
+            console::print(|output| checks.iter().try_for_each(|check| writeln!(output, "{}", describe(check))))?;
+        }
+        let failures = checks.iter().filter(|check| check.result == Outcome::Failed).count();
+        console::say(format!("{}, {failures} failed", words::count(checks.len(), "check")));
+        Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn describe(check: &Check) -> String {
+    let result = match check.result {
+        Outcome::Ok => "ok",
+        Outcome::Failed => "FAILED",
+        Outcome::Unsure => "unsure",
+    };
+    let found = if check.found.is_empty() { String::new() } else { format!(": {}", check.found) };
+    let fix = check.fix.as_ref().map(|fix| format!("\n        fix: {fix}")).unwrap_or_default();
+    format!("{result:6}  {}{found}{fix}", check.check)
+}

@@ -1,0 +1,129 @@
+//! Tries what a render cannot know: whether the scheduler takes a job, and whether its environment works.
+
+use std::fs;
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::engine::{Observer, Run, Sending, Sent, Waiting};
+use crate::error::{Error, OnFile, Result};
+use crate::host::{self, Command};
+use crate::input::{Text, words};
+use crate::model::{SampleFormat, SchedulerKind, layout};
+use crate::project::{Probe, Project};
+use crate::results::energy;
+use crate::scheduler;
+use crate::store::job_files;
+
+#[derive(Serialize)]
+pub(crate) struct Check {
+    pub(crate) check: String,
+    pub(crate) result: Outcome,
+    pub(crate) found: String,
+    pub(crate) fix: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Outcome {
+    Ok,
+    Failed,
+    /// It failed here, but a compute node may differ.
+    Unsure,
+}
+
+impl Check {
+    fn new(check: impl Into<String>, passed: bool, found: impl Into<String>, fix: &str) -> Self {
+        let result = if passed { Outcome::Ok } else { Outcome::Failed };
+        Self { check: check.into(), result, found: found.into(), fix: (!passed).then(|| fix.to_owned()) }
+    }
+}
+
+pub(crate) fn examine(project: Project, on_node: bool, observer: &mut dyn Observer) -> Result<Vec<Check>> {
+    let probe = project.probe(observer)?;
+    let mut checks = of_scheduler(&project, &probe)?;
+    let formats: Vec<SampleFormat> = project.loaded.monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect();
+    let is_login_node = project.loaded.profile.scheduler != SchedulerKind::Direct && !on_node;
+    let output = if !on_node {
+        let reply = Command::new(["bash", "-c", &probe.checkup]).within(std::time::Duration::from_mins(10)).run()?;
+        reply.stdout + &reply.stderr
+    } else if checks.iter().all(|check| check.result == Outcome::Ok) {
+        run_as_job(project, &probe.checkup, observer)?
+    } else {
+        return Ok(checks);
+    };
+    let mut found: Vec<Check> = output.lines().filter_map(reported_check).collect();
+    if !output.lines().any(|line| line == "jobgen-checked") {
+        let last = output.lines().rfind(|line| !line.starts_with("jobgen-")).unwrap_or("they printed nothing more");
+        found.push(Check::new("the checks ran to their end", false, last, "see what stopped them"));
+    } else if !formats.is_empty() {
+        found.push(of_samplers(&output, &formats)?);
+    }
+    let needs_node = |check: &&mut Check| ["samplers", "CUPTI"].iter().any(|name| check.check.starts_with(name));
+    for check in found.iter_mut().filter(|check| is_login_node && check.result == Outcome::Failed).filter(needs_node) {
+        check.result = Outcome::Unsure;
+        check.fix = Some("a compute node may differ; check there with --on-node".to_owned());
+    }
+    checks.append(&mut found);
+    Ok(checks)
+}
+
+fn of_scheduler(project: &Project, probe: &Probe) -> Result<Vec<Check>> {
+    let profile = &project.loaded.profile;
+    let programs = scheduler::needed_programs(profile.scheduler, &profile.commands);
+    let installed = |program: String| match which::which(&program) {
+        Ok(path) => Check::new(program, true, path.to_string_lossy(), ""),
+        Err(_) => Check::new(program, false, "not on the PATH", "run this on the cluster, or name the program under the profile's `commands`"),
+    };
+    let mut checks: Vec<Check> = programs.into_iter().map(installed).collect();
+    if checks.iter().any(|check| check.result != Outcome::Ok) {
+        return Ok(checks);
+    }
+    for (job, script) in &probe.requests {
+        let Some(trial) = scheduler::trial(profile.scheduler, &profile.commands, script) else { break };
+        let reply = trial.run()?;
+        let found = if reply.succeeded() { "the scheduler would take it".to_owned() } else { reply.complaint() };
+        checks.push(Check::new(format!("request of job {job}"), reply.succeeded(), found, "correct the queue, the account or the resources"));
+    }
+    Ok(checks)
+}
+
+fn reported_check(line: &str) -> Option<Check> {
+    let fields: Vec<&str> = line.strip_prefix("jobgen-check|")?.splitn(4, '|').collect();
+    let [result, check, found, fix] = fields[..] else { return None };
+    Some(Check::new(check, result == "ok", words::one_line(found.trim()), fix))
+}
+
+/// Reads the samples just as `collect` will read a job's.
+fn of_samplers(output: &str, formats: &[SampleFormat]) -> Result<Check> {
+    const NODE: &str = "this node";
+    let lines: Vec<&str> = output.lines().filter_map(|line| line.strip_prefix("jobgen-sample|")).collect();
+    let mut times = lines.iter().filter_map(|line| line.split(' ').next()?.parse::<f64>().ok());
+    let start = times.next().unwrap_or_default();
+    let folder = tempfile::tempdir().on_file("create", &std::env::temp_dir())?;
+    let path = folder.path().join(format!("{NODE}.samples"));
+    fs::write(&path, lines.join("\n") + "\n").on_file("write", &path)?;
+    let energy = energy::of_job(folder.path(), &[NODE.to_owned()], formats, (start, times.fold(start + 0.5, f64::max)));
+    let reading = energy.mean_w.zip(energy.scope).map(|(watts, scope)| format!("{watts:.0} W ({scope})"));
+    let passed = reading.is_some() && energy.warnings.is_empty();
+    let found = reading.into_iter().chain(energy.warnings).collect::<Vec<_>>().join("; ");
+    Ok(Check::new("samplers", passed, found, "load the tool's module, set the sampler's `prefix`, or choose another under `monitors`"))
+}
+
+/// The run gets no number, so that it never becomes the default one.
+fn run_as_job(project: Project, checkup: &str, observer: &mut dyn Observer) -> Result<String> {
+    let dir = Path::new(layout::RUNS).join(format!("doctor-{:.0}-{}", host::now(), std::process::id()));
+    let command = Text::named("the checks", &format!("{{% raw %}}{checkup}{{% endraw %}}"));
+    let mut run = Run::open(project.reduced_to(command).write(Some(&dir), &mut ())?.0)?;
+    let sent = run.send(&[0], &Sending::default(), observer).and_then(Sent::into_result);
+    if let Err(error) = sent.and_then(|_| run.wait_for(&[0], &Waiting::default(), observer)) {
+        observer.warn(&Error::input(format!("the check may still be queued; `jobgen cancel {}` stops it", dir.display())));
+        return Err(error);
+    }
+    let job_dir = run.stored.job_dir(0);
+    let output = String::from_utf8_lossy(&fs::read(job_dir.join(layout::STDOUT)).unwrap_or_default()).into_owned();
+    let last_words = job_files::tail(&job_dir.join(layout::STDERR), 1).pop().or_else(|| run.records()[0].reason.clone());
+    _ = fs::remove_dir_all(&dir);
+    _ = fs::remove_dir(layout::RUNS);
+    Ok(format!("{output}\n{}", last_words.unwrap_or_default()))
+}
