@@ -4,6 +4,7 @@ mod arguments;
 mod cancel;
 mod collect;
 mod console;
+mod energy;
 mod init;
 mod json;
 mod logs;
@@ -69,6 +70,9 @@ enum Command {
     /// List the runs in this folder
     #[command(after_help = "Example:\n  jobgen runs")]
     Runs(runs::Runs),
+    /// Work out watt-hours from power logs, made with or without jobgen
+    #[command(after_help = "Example:\n  jobgen energy nvidia-smi.csv")]
+    Energy(energy::Energy),
 }
 
 const EVERYDAY: &str = "The everyday path:
@@ -108,6 +112,7 @@ impl Command {
             Self::Cancel(command) => command.run(),
             Self::Collect(command) => command.run(),
             Self::Runs(command) => command.run(),
+            Self::Energy(command) => command.run(),
         };
         done.map(|()| ExitCode::SUCCESS)
     }

@@ -1,6 +1,7 @@
 //! Reads what jobs wrote, and makes tables of it.
 
 mod collect;
+pub(crate) mod energy;
 mod metrics;
 mod reduce;
 mod selection;

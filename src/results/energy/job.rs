@@ -1,0 +1,92 @@
+//! A job's energy, from the samples of its nodes.
+
+use std::path::Path;
+
+use super::lines::Lines;
+use super::node_file::{self, NodeSamples};
+use super::timeline::{Timeline, Window};
+use crate::model::SampleFormat;
+use crate::model::sampler::Measures;
+
+#[derive(Debug, Default)]
+pub(crate) struct JobEnergy {
+    /// Of all nodes, or nothing.
+    pub(crate) wh: Option<f64>,
+    /// `node` or `devices`.
+    pub(crate) scope: Option<&'static str>,
+    /// Over the time that was measured, which leaves out gaps.
+    pub(crate) mean_w: Option<f64>,
+    /// Of all nodes together, at one time.
+    pub(crate) peak_w: Option<f64>,
+    /// As a GPU sampler lists them, and as a scheduler counts them: each die or partition is one.
+    pub(crate) most_gpus_per_node: usize,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// `window` is the command's start and end, in seconds since 1970.
+pub(crate) fn of_job(nodes_dir: &Path, nodes: &[String], formats: &[SampleFormat], window: (f64, f64)) -> JobEnergy {
+    let mut job = JobEnergy::default();
+    if formats.is_empty() || nodes.is_empty() {
+        return job;
+    }
+    let finest_s = formats.iter().map(|format| format.interval_s).fold(f64::INFINITY, f64::min);
+    // A command that ends within the clock's resolution still has a power.
+    let window = Window { start: window.0, end: window.1.max(window.0 + 1e-6), interval_s: finest_s, finest_s };
+    let (mut wh, mut mean_w, mut timeline) = (0.0, 0.0, Timeline::new(window));
+    let mut first: Option<(&str, Vec<Measures>)> = None;
+    let mut is_whole = true;
+    // A scheduler may list a node once for each of its tasks.
+    for name in nodes.iter().collect::<indexmap::IndexSet<_>>() {
+        let node = read(nodes_dir, name, formats, window);
+        job.most_gpus_per_node = job.most_gpus_per_node.max(node.gpus);
+        let verdict = if node.devices.is_empty() { "no energy from" } else { "on" };
+        job.warnings.extend(node.warnings.iter().map(|cause| format!("{verdict} node `{name}`: {cause}")));
+        if node.devices.is_empty() {
+            is_whole = false;
+            continue;
+        }
+        let (first_name, covered) = first.get_or_insert_with(|| (name, node.covered.clone()));
+        if *covered != node.covered {
+            let (there, here) = (describe(covered), describe(&node.covered));
+            job.warnings
+                .push(format!("no energy, as the samples cover {there} on `{first_name}` but {here} on `{name}`"));
+            is_whole = false;
+        }
+        for device in &node.devices {
+            wh += device.wh;
+            mean_w += device.mean_w.unwrap_or(0.0);
+            timeline = device.timeline.iter().fold(timeline, Timeline::plus);
+        }
+    }
+    if let Some((_, covered)) = first.filter(|_| is_whole) {
+        let peak_w = Some(timeline.peak_w()).filter(|peak| *peak > 0.0);
+        (job.wh, job.mean_w, job.peak_w, job.scope) = (Some(wh), Some(mean_w), peak_w, Some(scope(&covered)));
+    }
+    job
+}
+
+pub(super) fn scope(covered: &[Measures]) -> &'static str {
+    if covered.contains(&Measures::Node) { "node" } else { "devices" }
+}
+
+fn read(nodes_dir: &Path, node: &str, formats: &[SampleFormat], window: Window) -> NodeSamples {
+    let path = nodes_dir.join(format!("{node}.{}", node_file::EXTENSION));
+    let read = if path.exists() {
+        let read = Lines::open(&path).and_then(|mut lines| node_file::read(&mut lines, formats, Some(window)));
+        read.map_err(|error| error.message().to_owned())
+    } else {
+        Err(format!("no samples were written by {}", node_file::names(formats)))
+    };
+    read.unwrap_or_else(|cause| NodeSamples { warnings: vec![cause], ..NodeSamples::default() })
+}
+
+fn describe(covered: &[Measures]) -> String {
+    let noun = |measures: &Measures| match measures {
+        Measures::Node => "the whole node",
+        Measures::Module => "modules",
+        Measures::Gpu => "accelerators",
+        Measures::Cpu => "CPUs",
+        Measures::Other => "other parts",
+    };
+    covered.iter().map(noun).collect::<Vec<_>>().join(" and ")
+}

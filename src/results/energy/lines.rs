@@ -1,0 +1,75 @@
+//! A file's lines, in bounded memory.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, OnFile, Result};
+use crate::host::interrupt;
+
+/// Longer lines come in pieces.
+const LONGEST_LINE: u64 = 1 << 20;
+
+pub(super) struct Lines {
+    path: PathBuf,
+    reader: BufReader<File>,
+    terminator: u8,
+    buffer: Vec<u8>,
+    number: u64,
+    is_put_back: bool,
+}
+
+pub(super) struct Line<'a> {
+    pub(super) text: Cow<'a, str>,
+    pub(super) number: u64,
+    /// Without its line break, as when a sampler is killed in the middle of it.
+    pub(super) may_be_cut: bool,
+}
+
+impl Lines {
+    pub(super) fn open(path: &Path) -> Result<Self> {
+        let mut reader = BufReader::with_capacity(1 << 16, File::open(path).on_file("read", path)?);
+        let head = reader.fill_buf().on_file("read", path)?;
+        let refusal = match head {
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [_, 0, _, 0, ..] | [0, _, 0, 1..=255, ..] => {
+                Some(("is UTF-16 text", "save it as UTF-8"))
+            }
+            [0x1F, 0x8B, ..] | [0x28, 0xB5, 0x2F, 0xFD, ..] | [0xFD, b'7', b'z', ..] => {
+                Some(("is compressed", "unpack it, or read it through a pipe, as in `jobgen energy <(zcat FILE)`"))
+            }
+            [b'P', b'K', 3, 4, ..] => Some(("is a spreadsheet or a ZIP archive", "save it as CSV")),
+            [0x89, b'H', b'D', b'F', ..] => Some(("is an HDF5 file", "run jpwr with `--df-filetype csv`")),
+            _ => None,
+        };
+        if let Some((what, help)) = refusal {
+            return Err(Error::input(format!("`{}` {what}", path.display())).help(help));
+        }
+        let terminator = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
+        if head.starts_with("\u{feff}".as_bytes()) {
+            reader.consume(3);
+        }
+        Ok(Self { path: path.to_owned(), reader, terminator, buffer: Vec::new(), number: 0, is_put_back: false })
+    }
+
+    pub(super) fn read(&mut self) -> Result<Option<Line<'_>>> {
+        if !std::mem::take(&mut self.is_put_back) {
+            interrupt::check()?;
+            self.buffer.clear();
+            let mut piece = (&mut self.reader).take(LONGEST_LINE);
+            piece.read_until(self.terminator, &mut self.buffer).on_file("read", &self.path)?;
+            self.number += 1;
+        }
+        let Some(last) = self.buffer.last() else { return Ok(None) };
+        let bytes = self.buffer.strip_suffix(b"\n").unwrap_or(&self.buffer);
+        let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
+        // The strict check is much the faster one.
+        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        Ok(Some(Line { text, number: self.number, may_be_cut: *last != self.terminator }))
+    }
+
+    /// The next `read` gives the same line again.
+    pub(super) fn put_back(&mut self) {
+        self.is_put_back = true;
+    }
+}

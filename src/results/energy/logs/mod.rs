@@ -1,0 +1,154 @@
+//! Logs made with or without jobgen: one reader for each format.
+
+mod amd_json;
+mod cells;
+mod clock;
+mod ipmi;
+mod jpwr;
+mod report;
+mod smi_columns;
+mod smi_csv;
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::lines::Lines;
+use super::meter::Measured;
+use super::{job, node_file, quoted};
+use crate::error::{Error, Result};
+use crate::model::{SampleFormat, layout};
+use crate::store::Manifest;
+pub(crate) use report::Report;
+
+/// What one file says of one node.
+struct NodeLog {
+    /// If the file names it.
+    node: Option<String>,
+    scope: &'static str,
+    measured: Measured,
+    /// jpwr's ranks all record the same devices.
+    repeats: Option<jpwr::Kind>,
+}
+
+impl NodeLog {
+    fn of_devices(node: Option<String>, measured: Measured) -> Self {
+        Self { node, scope: "devices", measured, repeats: None }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Samples,
+    Ipmi,
+    Jpwr,
+    SmiCsv,
+    AmdJson,
+}
+
+/// `field` names the column to integrate, in place of the usual one.
+pub(crate) fn of_files(paths: &[PathBuf], field: Option<&str>) -> Result<Report> {
+    let mut seen = HashSet::new();
+    let mut logs = Vec::new();
+    for path in paths.iter().filter(|path| seen.insert(path.canonicalize().unwrap_or_else(|_| (*path).clone()))) {
+        logs.extend(read(path, field)?.into_iter().map(|log| (path.as_path(), log)));
+    }
+    Report::new(logs)
+}
+
+fn read(path: &Path, field: Option<&str>) -> Result<Vec<NodeLog>> {
+    let mut lines = Lines::open(path)?;
+    let format = recognise(path, &mut lines)?;
+    if field.is_some() && !matches!(format, Format::SmiCsv | Format::AmdJson) {
+        return Err(refusal(path, "has no fields to choose from").help("leave out `--field`"));
+    }
+    let mut logs = match format {
+        Format::Samples => vec![own_samples(path, &mut lines)?],
+        Format::Ipmi => vec![ipmi::read(path, &mut lines)?],
+        Format::Jpwr => jpwr::read(path, &mut lines)?,
+        Format::SmiCsv => smi_csv::read(path, &mut lines, field)?,
+        Format::AmdJson => vec![amd_json::read(path, &mut lines, field)?],
+    };
+    // A dead counter must not spoil the power files that a wildcard brings along with it.
+    if logs.iter().all(|log| log.measured.devices.is_empty() && log.repeats != Some(jpwr::Kind::Counter)) {
+        let notes = logs.drain(..).flat_map(|log| log.measured.warnings);
+        let error = refusal(path, "is a single snapshot: no device has power readings at two times");
+        return Err(notes.fold(error, Error::note).help("energy needs a series of readings, oldest first"));
+    }
+    Ok(logs)
+}
+
+fn refusal(path: &Path, reason: &str) -> Error {
+    Error::input(format!("`{}` {reason}", path.display()))
+}
+
+fn without_times(path: &Path) -> Error {
+    refusal(path, "has no times, only snapshots of power")
+        .help("energy needs a series of stamped readings, such as `monitors: [power]` records in a job")
+}
+
+/// Skips titles and preambles, and stops before the line that tells the format.
+fn recognise(path: &Path, lines: &mut Lines) -> Result<Format> {
+    const LONGEST_PREAMBLE: u64 = 1000;
+    let is_named_samples = path.extension().is_some_and(|end| end == node_file::EXTENSION);
+    let power = crate::input::units::pattern(r"[0-9] (W|Watts)\b|Power \(W\)");
+    let (mut first, mut shows_power, mut is_headless) = (None, false, false);
+    while let Some(line) = lines.read()?.filter(|line| line.number <= LONGEST_PREAMBLE) {
+        let text = line.text.trim();
+        let format = match text {
+            "Power data:" => {
+                return Err(refusal(path, "is what jpwr prints, which has no times: they are rounded")
+                    .help("give the files that jpwr writes with `--df-out DIR --df-filetype csv`"));
+            }
+            _ if is_named_samples || is_sample(text) => Some(Format::Samples),
+            _ if ipmi::is_stamped(text) => Some(Format::Ipmi),
+            _ if amd_json::is_start(text) => Some(Format::AmdJson),
+            _ if jpwr::is_header(text) => Some(Format::Jpwr),
+            _ if smi_columns::Columns::of(text).is_some() => Some(Format::SmiCsv),
+            _ => None,
+        };
+        if let Some(format) = format {
+            lines.put_back();
+            return Ok(format);
+        }
+        shows_power |= power.is_match(text);
+        is_headless |= text.split([',', ';', '\t']).nth(1).is_some()
+            && text.split([',', ';', '\t']).any(|cell| clock::Clock::default().read(cell.trim()).is_some());
+        if first.is_none() && !text.is_empty() {
+            first = Some(quoted(text));
+        }
+    }
+    Err(match first {
+        None => refusal(path, "is empty").help("check that the sampler ran"),
+        Some(_) if is_headless => refusal(path, "has no header that names a column of times or of power")
+            .help("add a first line that names the columns, such as `timestamp, index, power.draw`"),
+        Some(_) if shows_power => without_times(path),
+        Some(first) => refusal(path, "is not a power log that jobgen knows")
+            .note(format!("it starts with {first}"))
+            .help("it reads CSV of nvidia-smi, hl-smi, amd-smi and jpwr, stamped IPMI readings, and NODE.samples"),
+    })
+}
+
+fn is_sample(line: &str) -> bool {
+    let is_name = |name: &str| name.starts_with(|c: char| c.is_ascii_lowercase()) && !name.contains([',', ';', ':']);
+    node_file::split(line).is_some_and(|(time, sampler, _)| time > 1e9 && is_name(sampler))
+}
+
+fn own_samples(path: &Path, lines: &mut Lines) -> Result<NodeLog> {
+    let node = node_file::read(lines, &formats_for(path)?, None)?;
+    if node.devices.is_empty() {
+        return Err(node.warnings.into_iter().fold(refusal(path, "has no power readings to integrate"), Error::note));
+    }
+    let measured = Measured { devices: node.devices, peak_w: node.peak_w, warnings: node.warnings, silent: Vec::new() };
+    let name = path.file_stem().map(|stem| stem.to_string_lossy().into_owned());
+    Ok(NodeLog { scope: job::scope(&node.covered), ..NodeLog::of_devices(name, measured) })
+}
+
+/// Those of the run that the file lies in, or else the built-in ones.
+fn formats_for(path: &Path) -> Result<Vec<SampleFormat>> {
+    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let is_run = |dir: &&Path| dir.join(layout::MANIFEST).is_file() && path.starts_with(dir.join(layout::JOBS));
+    Ok(match path.ancestors().find(is_run) {
+        Some(run) => Manifest::read(run)?.steps.into_values().flat_map(|step| step.samplers).collect(),
+        None => crate::load::samplers::built_in()?.into_iter().map(|sampler| sampler.format).collect(),
+    })
+}

@@ -1,0 +1,209 @@
+//! Reads `NODE.samples`, whose lines are `TIME SAMPLER OUTPUT` or, for a failed reading, `TIME SAMPLER! CAUSE`.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use regex::bytes::{Captures, Regex};
+
+use super::lines::Lines;
+use super::meter::{DeviceEnergy, Measured, Meter, Sample};
+use super::timeline::Window;
+use super::{partitions, quoted, reading};
+use crate::error::Result;
+use crate::input::Text;
+use crate::model::sampler::Measures;
+use crate::model::{SampleFormat, compile_pattern};
+
+pub(super) const EXTENSION: &str = "samples";
+const AMD_SAMPLERS: [&str; 2] = ["rocm-smi", "amd-smi"];
+const UNKNOWN: &str = "its pattern is unknown here, so its lines were left out";
+const VALUE_GROUPS: [&str; 6] = ["power", "energy", "utilization", "memory", "memory_bytes", "package"];
+
+#[derive(Default)]
+pub(super) struct NodeSamples {
+    /// No two of them overlap.
+    pub(super) devices: Vec<DeviceEnergy>,
+    /// What they cover, from the whole to the parts.
+    pub(super) covered: Vec<Measures>,
+    pub(super) peak_w: Option<f64>,
+    pub(super) gpus: usize,
+    /// With no devices, these say why.
+    pub(super) warnings: Vec<String>,
+}
+
+struct Pattern {
+    regex: Regex,
+    /// The group that holds the reading, if the pattern names none of the values.
+    bare_group: Option<usize>,
+}
+
+impl Pattern {
+    /// Compiling takes longer than reading a short job's samples, and a run's jobs share their patterns.
+    fn cached(text: &Text) -> Result<Rc<Self>> {
+        thread_local!(static COMPILED: RefCell<HashMap<String, Rc<Pattern>>> = RefCell::default());
+        if let Some(known) = COMPILED.with_borrow(|compiled| compiled.get(&text.text).cloned()) {
+            return Ok(known);
+        }
+        let regex = compile_pattern(text)?;
+        let names: Vec<Option<&str>> = regex.capture_names().collect();
+        let group = |wanted: Option<&str>| (1..names.len()).find(|index| names[*index] == wanted);
+        let names_a_value = VALUE_GROUPS.iter().any(|name| group(Some(name)).is_some());
+        let bare_group = group(Some("jobgen")).or_else(|| group(None)).filter(|_| !names_a_value);
+        let pattern = Rc::new(Self { regex, bare_group });
+        COMPILED.with_borrow_mut(|compiled| compiled.insert(text.text.clone(), pattern.clone()));
+        Ok(pattern)
+    }
+
+    fn sample(&self, found: &Captures<'_>, format: &SampleFormat) -> Sample {
+        let value = |name| text_of(found, name).and_then(reading);
+        let bare = self.bare_group.and_then(|index| reading(str::from_utf8(found.get(index)?.as_bytes()).ok()?));
+        let (to_watts, to_joules) = if format.is_counter { (1.0, format.scale) } else { (format.scale, 1.0) };
+        Sample {
+            watts: value("power").or(bare.filter(|_| !format.is_counter)).map(|power| power * to_watts),
+            joules: value("energy").or(bare.filter(|_| format.is_counter)).map(|energy| energy * to_joules),
+            wrap: value("wrap").map(|wrap| wrap * to_joules),
+            utilization: value("utilization"),
+            memory_mib: value("memory").or_else(|| Some(value("memory_bytes")? / f64::from(1 << 20))),
+        }
+    }
+}
+
+fn text_of<'a>(found: &Captures<'a>, group: &str) -> Option<&'a str> {
+    str::from_utf8(found.name(group)?.as_bytes()).ok().map(str::trim)
+}
+
+/// One sampler's share of the file.
+struct Channel<'a> {
+    format: &'a SampleFormat,
+    patterns: Vec<Rc<Pattern>>,
+    meter: Meter,
+    has_lines: bool,
+    has_readings: bool,
+    failure: Option<String>,
+    /// The first line without a reading, or better the first such line that looks like a cause.
+    unread: Option<(String, bool)>,
+}
+
+impl<'a> Channel<'a> {
+    fn new(format: &'a SampleFormat, window: Option<Window>) -> Self {
+        let meter = Meter::new(window.map(|window| Window { interval_s: format.interval_s, ..window }));
+        Self { format, patterns: Vec::new(), meter, has_lines: false, has_readings: false, failure: None, unread: None }
+    }
+
+    fn add(&mut self, time: f64, output: &str) -> Result<()> {
+        if !std::mem::replace(&mut self.has_lines, true) {
+            self.patterns = self.format.patterns.iter().map(Pattern::cached).collect::<Result<_>>()?;
+        }
+        for pattern in &self.patterns {
+            let Some(found) = pattern.regex.captures(output.as_bytes()) else { continue };
+            let sample = pattern.sample(&found, self.format);
+            self.has_readings |= sample.watts.or(sample.joules).is_some();
+            let unnamed = if self.format.measures == Measures::Node { "node" } else { &self.format.name };
+            let device = self.meter.add(text_of(&found, "device").unwrap_or(unnamed), time, &sample);
+            if let Some((device, package)) = device.zip(text_of(&found, "package")) {
+                device.package = Some(package.to_owned());
+            }
+        }
+        let is_rule = output.trim_start().starts_with(['=', '+']) || output.trim().is_empty();
+        if !self.has_readings && !is_rule && !matches!(self.unread, Some((_, true))) {
+            let is_telling = output.contains("N/A") || output.to_lowercase().contains("error");
+            if is_telling || self.unread.is_none() {
+                self.unread = Some((quoted(output), is_telling));
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Measured {
+        let name = &self.format.name;
+        let mut measured = self.meter.finish(name);
+        if measured.devices.is_empty() {
+            let cause = match (self.failure, self.unread) {
+                (Some(failure), _) => Some(format!("it failed with {failure}")),
+                _ if self.has_readings => Some("its readings cover none of the time, or never change".to_owned()),
+                (_, Some((output, _))) => Some(format!("its output holds no reading: {output}")),
+                _ => self.has_lines.then(|| "it printed nothing".to_owned()),
+            };
+            measured.warnings.extend(cause);
+        } else {
+            // The second die of an MI250 never reports.
+            let is_amd = AMD_SAMPLERS.contains(&name.as_str());
+            if !is_amd {
+                measured.warn_of_silent_devices();
+            }
+            measured.warnings.extend(self.failure.map(|failure| format!("some readings failed with {failure}")));
+            if measured.has_gaps() {
+                measured.warnings.push("gaps in the samples were left out, so the energy is too low".to_owned());
+            }
+        }
+        measured.warnings.iter_mut().for_each(|warning| *warning = format!("sampler `{name}`: {warning}"));
+        measured
+    }
+}
+
+/// The time, the sampler and the rest.
+pub(super) fn split(line: &str) -> Option<(f64, &str, &str)> {
+    let (time, rest) = line.split_once(' ')?;
+    let (sampler, output) = rest.split_once(' ').unwrap_or((rest, ""));
+    // Bash writes the time with the locale's decimal sign.
+    let time = time.parse().or_else(|_| time.replace(',', ".").parse()).ok().filter(|time: &f64| time.is_finite())?;
+    Some((time, sampler, output))
+}
+
+pub(super) fn read(lines: &mut Lines, formats: &[SampleFormat], window: Option<Window>) -> Result<NodeSamples> {
+    let mut channels: Vec<Channel<'_>> = formats.iter().map(|format| Channel::new(format, window)).collect();
+    let mut strangers: Vec<(String, String)> = Vec::new();
+    while let Some(line) = lines.read()? {
+        let Some((time, sampler, output)) = split(&line.text).filter(|_| !line.may_be_cut) else { continue };
+        let (name, has_failed) = sampler.strip_suffix('!').map_or((sampler, false), |name| (name, true));
+        match channels.iter_mut().find(|channel| channel.format.name == name) {
+            Some(channel) if has_failed => _ = channel.failure.get_or_insert_with(|| quoted(output)),
+            Some(channel) => channel.add(time, output)?,
+            None if strangers.len() < 8 && strangers.iter().all(|(known, _)| known != name) => {
+                let cause = if has_failed { format!("it failed with {}", quoted(output)) } else { UNKNOWN.to_owned() };
+                strangers.push((name.to_owned(), cause));
+            }
+            None => {}
+        }
+    }
+    let mut node = choose(channels.into_iter().map(|channel| (channel.format, channel.finish())).collect());
+    node.warnings.extend(strangers.iter().map(|(name, cause)| format!("sampler {}: {cause}", quoted(name))));
+    if node.devices.is_empty() && node.warnings.is_empty() {
+        node.warnings.push(format!("no samples were written by {}", names(formats)));
+    }
+    Ok(node)
+}
+
+pub(super) fn names(formats: &[SampleFormat]) -> String {
+    formats.iter().map(|format| format!("`{}`", format.name)).collect::<Vec<_>>().join(" or ")
+}
+
+/// Takes the samplers that do not overlap, the widest first.
+fn choose(mut samplers: Vec<(&SampleFormat, Measured)>) -> NodeSamples {
+    samplers.sort_by_key(|(format, _)| format.measures as u8);
+    let mut node = NodeSamples::default();
+    for (format, mut measured) in samplers {
+        if format.measures == Measures::Gpu {
+            node.gpus = node.gpus.max(measured.devices.len() + measured.silent.len());
+        }
+        let is_counted = node.covered.iter().any(|covered| match (*covered, format.measures) {
+            (Measures::Node, _) | (Measures::Module, Measures::Gpu | Measures::Cpu) => true,
+            (_, Measures::Other) => false,
+            (covered, measures) => covered == measures,
+        });
+        if is_counted && !measured.devices.is_empty() {
+            continue;
+        }
+        let told = measured.warnings.len();
+        partitions::count_once(&mut measured, AMD_SAMPLERS.contains(&format.name.as_str()));
+        measured.warnings[told..].iter_mut().for_each(|text| *text = format!("sampler `{}`: {text}", format.name));
+        node.warnings.append(&mut measured.warnings);
+        if !measured.devices.is_empty() {
+            node.peak_w = measured.peak_w.filter(|_| node.devices.is_empty());
+            node.devices.append(&mut measured.devices);
+            node.covered.push(format.measures);
+        }
+    }
+    node
+}

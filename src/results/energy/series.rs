@@ -1,0 +1,135 @@
+//! Integrates one sensor as its samples arrive.
+
+use super::steps::{Area, Steps, gap_limit};
+use super::timeline::{Timeline, Window};
+
+#[derive(Clone, Copy)]
+struct Point {
+    time: f64,
+    watts: f64,
+}
+
+/// Takes either power or counter readings.
+#[derive(Default)]
+pub(super) struct Series {
+    window: Option<Window>,
+    timeline: Option<Timeline>,
+    steps: Steps,
+    first: Option<Point>,
+    last: Option<Point>,
+    /// The time and joules of the last counter reading.
+    counter: Option<(f64, f64)>,
+    /// Where a counter fell.
+    resets: Area,
+    samples: u64,
+    /// Samples older than one before them. Using them would count some time twice.
+    pub(super) out_of_order: u64,
+}
+
+pub(super) struct Integral {
+    pub(super) counted: Area,
+    pub(super) gaps: Area,
+    pub(super) samples: u64,
+    pub(super) timeline: Option<Timeline>,
+}
+
+impl Series {
+    pub(super) fn new(window: Option<Window>) -> Self {
+        Self { window, ..Self::default() }
+    }
+
+    /// Returns whether the sample was used.
+    pub(super) fn add_power(&mut self, time: f64, watts: f64) -> bool {
+        let point = Point { time, watts };
+        match self.last {
+            Some(last) if time < last.time => {
+                self.out_of_order += 1;
+                return false;
+            }
+            Some(last) => self.add_step(last, point),
+            None => (self.first, self.last) = (Some(point), Some(point)),
+        }
+        self.samples += 1;
+        true
+    }
+
+    /// `wrap` is the value at which the counter starts again.
+    pub(super) fn add_counter(&mut self, time: f64, joules: f64, wrap: Option<f64>) {
+        if let Some((time_before, joules_before)) = self.counter {
+            if time <= time_before {
+                self.out_of_order += u64::from(time < time_before);
+                return;
+            }
+            let rise = joules - joules_before;
+            let rise = if rise < 0.0 { rise + wrap.unwrap_or(0.0) } else { rise };
+            let watts = rise / (time - time_before);
+            let (from, to) = (Point { time: time_before, watts }, Point { time, watts });
+            if rise < 0.0 {
+                // Before the first good step, the edge of the window accounts for this stretch.
+                if let Some(last) = self.last {
+                    self.resets.add(self.area(from, to));
+                    self.last = Some(Point { time, ..last });
+                }
+            } else {
+                self.first.get_or_insert(from);
+                self.add_step(from, to);
+            }
+        }
+        self.counter = Some((time, joules));
+        self.samples += 1;
+    }
+
+    fn add_step(&mut self, from: Point, to: Point) {
+        let step_s = to.time - from.time;
+        self.steps.add(step_s, self.area(from, to));
+        self.last = Some(to);
+        if self.window.is_some_and(|window| step_s <= gap_limit(window.interval_s)) {
+            let middle = from.time.midpoint(to.time);
+            self.draw(from.time, middle, from.watts);
+            self.draw(middle, to.time, to.watts);
+        }
+    }
+
+    fn draw(&mut self, from: f64, to: f64, watts: f64) {
+        if let Some(window) = self.window {
+            self.timeline.get_or_insert_with(|| Timeline::new(window)).fill(from, to, watts);
+        }
+    }
+
+    /// The trapezoid between two points, cut to the window.
+    fn area(&self, from: Point, to: Point) -> Area {
+        let (start, end) =
+            self.window.map_or((from.time, to.time), |window| (from.time.max(window.start), to.time.min(window.end)));
+        if end <= start {
+            return Area::default();
+        }
+        let slope = (to.watts - from.watts) / (to.time - from.time);
+        let (left, right) = (from.watts + slope * (start - from.time), to.watts - slope * (to.time - end));
+        Area { pieces: 1, seconds: end - start, joules: left.midpoint(right) * (end - start), peak_w: left.max(right) }
+    }
+
+    pub(super) fn is_bunched(&self) -> bool {
+        self.steps.are_bunched()
+    }
+
+    /// `None` if the samples cover no time.
+    pub(super) fn finish(mut self) -> Option<Integral> {
+        let limit_s = self.steps.gap_limit(self.window.map(|window| window.interval_s));
+        let (mut counted, mut gaps) = self.steps.split(limit_s);
+        let (first, last) = self.first.zip(self.last)?;
+        if let Some(window) = self.window {
+            let start = window.start;
+            for (from, to) in [(Point { time: start, ..first }, first), (last, Point { time: window.end, ..last })] {
+                let area = self.area(from, to);
+                if to.time - from.time > limit_s {
+                    gaps.add(area);
+                } else if area.pieces > 0 {
+                    counted.add(area);
+                    self.draw(from.time, to.time, from.watts);
+                }
+            }
+        }
+        gaps.add(self.resets);
+        (counted.pieces > 0).then_some(Integral { counted, gaps, samples: self.samples, timeline: self.timeline })
+    }
+}

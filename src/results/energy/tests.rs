@@ -1,0 +1,188 @@
+//! A job's energy, from files as the node's monitor writes them.
+
+use std::fmt::Write;
+
+use super::{JobEnergy, of_job};
+use crate::input::Text;
+use crate::model::SampleFormat;
+use crate::model::sampler::Measures;
+
+const EPOCH: f64 = 1_700_000_000.0;
+
+/// What `sampler` prints at each of these seconds.
+fn polls(sampler: &str, seconds: impl IntoIterator<Item = u32>, output: impl Fn(u32) -> String) -> String {
+    let mut text = String::new();
+    for second in seconds {
+        for line in output(second).lines() {
+            writeln!(text, "{:.3} {sampler} {line}", EPOCH + f64::from(second)).unwrap();
+        }
+    }
+    text
+}
+
+fn steady(sampler: &str, output: &str) -> String {
+    polls(sampler, 0..=10, |_| output.to_owned())
+}
+
+fn with_formats(formats: &[SampleFormat], files: &[&str], (start, end): (f64, f64)) -> JobEnergy {
+    let dir = tempfile::tempdir().unwrap();
+    let nodes: Vec<String> = (0..files.len()).map(|index| format!("n{index}")).collect();
+    for (node, text) in nodes.iter().zip(files).filter(|(_, text)| !text.is_empty()) {
+        std::fs::write(dir.path().join(format!("{node}.samples")), text).unwrap();
+    }
+    of_job(dir.path(), &nodes, formats, (EPOCH + start, EPOCH + end))
+}
+
+fn job(files: &[&str], window: (f64, f64)) -> JobEnergy {
+    let formats: Vec<_> = crate::load::samplers::built_in().unwrap().into_iter().map(|one| one.format).collect();
+    with_formats(&formats, files, window)
+}
+
+#[track_caller]
+fn assert_joules(job: &JobEnergy, joules: f64) {
+    assert!(job.wh.is_some_and(|wh| (wh * 3600.0 - joules).abs() < 1e-3), "expected {joules} J: {job:?}");
+}
+
+#[track_caller]
+fn assert_warns(job: &JobEnergy, parts: &[&str]) {
+    assert!(job.warnings.iter().any(|warning| parts.iter().all(|part| warning.contains(part))), "{job:?}");
+}
+
+const ROCM: &str = "=========== Power Consumption ===========
+GPU[0]\t\t: Average Graphics Package Power (W): 200.0
+GPU[1]\t\t: Average Graphics Package Power (W): N/A (Secondary die)
+GPU[2]          : Current Socket Graphics Package Power (W): 100.0
+GPU[2]\t\t: Max Graphics Package Power (W): 560.0
+GPU[0]\t\t: GPU use (%): 90
+GPU[0]\t\t: VRAM Total Used Memory (B): 1048576";
+const AMD: &str = "GPU  POWER  GFX_UTIL  VRAM_USED  VRAM_TOTAL
+  0  200 W      90 %     283 MB   196300 MB
+  1    N/A      90 %     283 MB   196300 MB
+  2    0  100 W      90 %     283 MB   196300 MB";
+const GRAPHCORE: &str = "| ID |  Application host  |  Clock  |  Temp  |  Temp  |  Power  |
+| 0  |  host-7  |   1330MHz    |  30.5 C   |  28.0 C   |  300.0 W   |
+| 1  |  host-7  |   1330MHz    |  30.5 C   |           |           |";
+const IPMI: &str = "\n    Instantaneous power reading:       300 Watts\n    Maximum during sampling period:  900 Watts";
+const GRACE: &str = "Module Power Socket 0: 300000000\nGrace Power Socket 0: 90000000\nCPU Power Socket 0: 80000000";
+
+fn rapl() -> String {
+    polls("rapl", 0..=10, |t| format!("package-0 {} 1000000000\ncore {t} 1000000000", t * 300 % 1000 * 1_000_000))
+}
+
+#[test]
+fn every_built_in_pattern_reads_its_tool() {
+    let files = [
+        (steady("nvidia-smi", "0, 100.00, 5, 512\n1, 200.00, [N/A], 512"), "devices"),
+        (
+            steady("hl-smi", "module_id, power.draw [W], a, b\n1, 100 W, 15 %, 512 MiB\n0, 200 W, 15 %, 9 MiB"),
+            "devices",
+        ),
+        (steady("rocm-smi", ROCM), "devices"),
+        (steady("amd-smi", AMD), "devices"),
+        (steady("gc-monitor", GRAPHCORE), "devices"),
+        (steady("grace", GRACE), "devices"),
+        (rapl(), "devices"),
+        (steady("ipmi", IPMI), "node"),
+        (polls("cray", 0..=10, |t| format!("{} J 1734094386462336 us", 5000 + t * 300)), "node"),
+    ];
+    assert_eq!(files.len(), crate::load::samplers::built_in().unwrap().len());
+    for (file, scope) in files {
+        let job = job(&[&file], (0.5, 9.5));
+        assert_joules(&job, 2700.0);
+        assert_eq!((job.scope, job.warnings.len()), (Some(scope), 0), "{job:?}");
+        assert_eq!([job.mean_w, job.peak_w].map(|watts| watts.map(f64::round)), [Some(300.0); 2], "{file}");
+    }
+}
+
+#[test]
+fn edges_are_interpolated_or_held() {
+    let ramp = polls("nvidia-smi", 2..=10, |t| format!("0, {}, 0, 0", t * 10));
+    assert_joules(&job(&[&ramp], (2.5, 3.25)), 28.75 * 0.75);
+    assert_joules(&job(&[&ramp], (0.0, 12.0)), 40.0 + 480.0 + 200.0);
+    assert_joules(&job(&[&ramp], (1.0, 1.0)), 0.0);
+    let died = job(&[&ramp], (2.0, 100.0));
+    assert_joules(&died, 480.0);
+    assert_warns(&died, &["n0", "nvidia-smi", "gaps"]);
+    assert_eq!(job(&[&ramp], (500.0, 501.0)).wh, None);
+}
+
+#[test]
+fn a_gap_is_long_for_its_sampler() {
+    let at = |seconds: &[u32]| polls("nvidia-smi", seconds.iter().copied(), |_| "0, 1, 0, 0".to_owned());
+    assert_joules(&job(&[&at(&[0, 1, 2, 32, 33, 64, 65])], (0.0, 65.0)), 34.0);
+    assert_joules(&job(&[&at(&[0, 60, 120, 180, 600, 1500])], (0.0, 1500.0)), 600.0);
+}
+
+#[test]
+fn missing_values_and_cut_lines_are_not_readings() {
+    let file = polls("nvidia-smi", 0..=10, |t| format!("0, {}, 0, 0", if t % 2 == 1 { "[N/A]" } else { "100" }));
+    assert_joules(&job(&[&format!("{file}1700000011.0 nvidia-smi 0, 900, 0, 1")], (0.0, 11.0)), 1100.0);
+}
+
+#[test]
+fn a_counter_that_falls_without_a_range_leaves_a_gap() {
+    let job = job(&[&polls("cray", 0..=10, |t| format!("{} J", t % 6 * 100))], (0.0, 10.0));
+    assert_joules(&job, 900.0);
+    assert_warns(&job, &["cray", "gaps"]);
+}
+
+#[test]
+fn no_sensor_counts_twice() {
+    let (gpu, window) = (steady("nvidia-smi", "0, 50, 0, 0"), (0.0, 10.0));
+    assert_joules(&job(&[&(gpu.clone() + &rapl())], window), 3500.0);
+    assert_joules(&job(&[&(gpu.clone() + &rapl() + &steady("grace", GRACE))], window), 3000.0);
+    assert_joules(&job(&[&(gpu + &steady("ipmi", IPMI) + &steady("grace", GRACE))], window), 3000.0);
+    assert_joules(&job(&[&(steady("rocm-smi", ROCM) + &steady("amd-smi", AMD))], window), 3000.0);
+}
+
+#[test]
+fn partitions_count_once() {
+    let rows = |line: &dyn Fn(u32) -> String| (0..32).map(line).collect::<Vec<_>>().join("\n");
+    let power = steady("amd-smi", &rows(&|gpu| format!("{gpu:3}  {} W  55 °C  283 MB", 200 + gpu / 4 * 10)));
+    let list = polls("amd-smi", [0], |_| rows(&|gpu| format!("{gpu},0000:{:02x}:00.{},uuid", gpu / 4, gpu % 4)));
+    let named = job(&[&(list + &power)], (0.0, 10.0));
+    assert_joules(&named, 18_800.0);
+    assert_eq!((named.peak_w, named.most_gpus_per_node, named.warnings.len()), (Some(1880.0), 32, 0));
+    let guessed = job(&[&power], (0.0, 10.0));
+    assert_joules(&guessed, 18_800.0);
+    assert_warns(&guessed, &["groups of 4"]);
+    let buses =
+        polls("rocm-smi", [0], |_| "GPU[0]\t: PCI Bus: 0000:0C:00.0\nGPU[2]\t: PCI Bus: 0000:0C:00.1".to_owned());
+    assert_joules(&job(&[&(buses + &steady("rocm-smi", ROCM))], (0.0, 10.0)), 2000.0);
+}
+
+#[test]
+fn the_peak_is_of_one_time() {
+    let spike = |at| polls("nvidia-smi", 0..=10, |t| format!("0, {}, 0, 0", if t == at { 400 } else { 100 }));
+    assert_eq!(job(&[&spike(3), &spike(7)], (0.0, 10.0)).peak_w, Some(500.0));
+}
+
+#[test]
+fn a_total_is_never_partial() {
+    let good = steady("nvidia-smi", "0, 50, 0, 0");
+    let cases = [
+        (steady("nvidia-smi!", "exit 9: no driver"), ["nvidia-smi", "exit 9: no driver"]),
+        (steady("power!", "exit 1: none was found"), ["power", "none was found"]),
+        (steady("ipmi", "Instantaneous power reading:   0 Watts"), ["ipmi", "0 Watts"]),
+        (steady("ipmi", IPMI), ["whole node", "accelerators"]),
+        (String::new(), ["no samples", "nvidia-smi"]),
+    ];
+    for (bad, [sampler, cause]) in cases {
+        let job = job(&[&good, &bad], (0.0, 10.0));
+        assert_eq!((job.wh, job.scope, job.mean_w), (None, None, None));
+        assert_warns(&job, &["`n1`", sampler, cause]);
+    }
+}
+
+#[test]
+fn a_pattern_need_not_name_its_value() {
+    let file = polls("pdu", 0..=10, |t| format!("outlet A: {}", 2 + t));
+    for (pattern, is_counter, joules) in
+        [("(A): {float}", false, 70_000.0), (r"(?P<device>\w): (\d+)", false, 70_000.0), (": {int}", true, 10_000.0)]
+    {
+        let (name, patterns) = ("pdu".to_owned(), vec![Text::named("a test", pattern)]);
+        let format =
+            SampleFormat { name, measures: Measures::Other, interval_s: 1.0, patterns, is_counter, scale: 1e3 };
+        assert_joules(&with_formats(&[format], &[&file], (0.0, 10.0)), joules);
+    }
+}
