@@ -1,0 +1,6 @@
+//! `jobgen energy`
+
+mod formats;
+mod samples;
+#[path = "../support/mod.rs"]
+mod support;
