@@ -42,7 +42,8 @@ impl Check {
 pub(crate) fn examine(project: Project, on_node: bool, observer: &mut dyn Observer) -> Result<Vec<Check>> {
     let probe = project.probe(observer)?;
     let mut checks = of_scheduler(&project, &probe)?;
-    let formats: Vec<SampleFormat> = project.loaded.monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect();
+    let formats: Vec<SampleFormat> =
+        project.loaded.monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect();
     let is_login_node = project.loaded.profile.scheduler != SchedulerKind::Direct && !on_node;
     let output = if !on_node {
         let reply = Command::new(["bash", "-c", &probe.checkup]).within(std::time::Duration::from_mins(10)).run()?;
@@ -73,7 +74,12 @@ fn of_scheduler(project: &Project, probe: &Probe) -> Result<Vec<Check>> {
     let programs = scheduler::needed_programs(profile.scheduler, &profile.commands);
     let installed = |program: String| match which::which(&program) {
         Ok(path) => Check::new(program, true, path.to_string_lossy(), ""),
-        Err(_) => Check::new(program, false, "not on the PATH", "run this on the cluster, or name the program under the profile's `commands`"),
+        Err(_) => Check::new(
+            program,
+            false,
+            "not on the PATH",
+            "run this on the cluster, or name the program under the profile's `commands`",
+        ),
     };
     let mut checks: Vec<Check> = programs.into_iter().map(installed).collect();
     if checks.iter().any(|check| check.result != Outcome::Ok) {
@@ -83,7 +89,12 @@ fn of_scheduler(project: &Project, probe: &Probe) -> Result<Vec<Check>> {
         let Some(trial) = scheduler::trial(profile.scheduler, &profile.commands, script) else { break };
         let reply = trial.run()?;
         let found = if reply.succeeded() { "the scheduler would take it".to_owned() } else { reply.complaint() };
-        checks.push(Check::new(format!("request of job {job}"), reply.succeeded(), found, "correct the queue, the account or the resources"));
+        checks.push(Check::new(
+            format!("request of job {job}"),
+            reply.succeeded(),
+            found,
+            "correct the queue, the account or the resources",
+        ));
     }
     Ok(checks)
 }
@@ -107,7 +118,12 @@ fn of_samplers(output: &str, formats: &[SampleFormat]) -> Result<Check> {
     let reading = energy.mean_w.zip(energy.scope).map(|(watts, scope)| format!("{watts:.0} W ({scope})"));
     let passed = reading.is_some() && energy.warnings.is_empty();
     let found = reading.into_iter().chain(energy.warnings).collect::<Vec<_>>().join("; ");
-    Ok(Check::new("samplers", passed, found, "load the tool's module, set the sampler's `prefix`, or choose another under `monitors`"))
+    Ok(Check::new(
+        "samplers",
+        passed,
+        found,
+        "load the tool's module, set the sampler's `prefix`, or choose another under `monitors`",
+    ))
 }
 
 /// The run gets no number, so that it never becomes the default one.
@@ -117,12 +133,14 @@ fn run_as_job(project: Project, checkup: &str, observer: &mut dyn Observer) -> R
     let mut run = Run::open(project.reduced_to(command).write(Some(&dir), &mut ())?.0)?;
     let sent = run.send(&[0], &Sending::default(), observer).and_then(Sent::into_result);
     if let Err(error) = sent.and_then(|_| run.wait_for(&[0], &Waiting::default(), observer)) {
-        observer.warn(&Error::input(format!("the check may still be queued; `jobgen cancel {}` stops it", dir.display())));
+        observer
+            .warn(&Error::input(format!("the check may still be queued; `jobgen cancel {}` stops it", dir.display())));
         return Err(error);
     }
     let job_dir = run.stored.job_dir(0);
     let output = String::from_utf8_lossy(&fs::read(job_dir.join(layout::STDOUT)).unwrap_or_default()).into_owned();
-    let last_words = job_files::tail(&job_dir.join(layout::STDERR), 1).pop().or_else(|| run.records()[0].reason.clone());
+    let last_words =
+        job_files::tail(&job_dir.join(layout::STDERR), 1).pop().or_else(|| run.records()[0].reason.clone());
     _ = fs::remove_dir_all(&dir);
     _ = fs::remove_dir(layout::RUNS);
     Ok(format!("{output}\n{}", last_words.unwrap_or_default()))

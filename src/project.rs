@@ -6,9 +6,9 @@ use std::path::Path;
 use crate::engine::{Observer, Run};
 use crate::error::{Result, Warnings};
 use crate::host::{Command, interrupt};
-use crate::input::{Engine, Text, Template, value, words};
+use crate::input::{Engine, Template, Text, value, words};
 use crate::load::{self, Loaded, Options};
-use crate::model::{Job, JobId, Resources, MAIN_STEP, SchedulerKind, layout};
+use crate::model::{Job, JobId, MAIN_STEP, Resources, SchedulerKind, layout};
 use crate::plan::{LimitCheck, Sweep, Tally};
 use crate::render::{self, Content, Entry, Renderer};
 use crate::results::Metrics;
@@ -136,12 +136,7 @@ impl Project {
         format!("{}-{}", words::slug(&self.loaded.facts.name), words::slug(&self.loaded.facts.platform))
     }
 
-    fn walk(
-        &self,
-        run_dir: &Path,
-        observer: &mut dyn Observer,
-        take: &mut Take<'_>,
-    ) -> Result<Totals> {
+    fn walk(&self, run_dir: &Path, observer: &mut dyn Observer, take: &mut Take<'_>) -> Result<Totals> {
         /// Reviewing starts bash, so it is done for a few differing commands only.
         const MOST_REVIEWS: usize = 8;
         let Loaded { spec, profile, facts, .. } = &self.loaded;
@@ -194,8 +189,7 @@ impl Project {
         let used: HashSet<&String> = templates.flat_map(Template::names).collect();
         match self.loaded.added_params.iter().find(|name| !used.contains(&name.text)) {
             Some(name) => {
-                let known =
-                    spec.variables.iter().map(|variable| variable.name.as_str()).chain(Resources::NAMES);
+                let known = spec.variables.iter().map(|variable| variable.name.as_str()).chain(Resources::NAMES);
                 let known: indexmap::IndexSet<&str> = known.filter(|known| *known != name.text).collect();
                 Err(name
                     .error(format!("the job has no parameter `{}`", name.text))

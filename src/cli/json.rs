@@ -66,7 +66,10 @@ pub(super) fn print_run(run: &Run, jobs: &[JobId]) -> Result<()> {
             scheduler_id: record.id.as_deref(),
             attempt: Record::ATTEMPT,
             exit_code: record.exit_code,
-unconfirmed_resets: record.unreset.as_ref().map(|nodes| nodes.iter().map(|unreset| unreset.node.as_str()).collect()),
+            unconfirmed_resets: record
+                .unreset
+                .as_ref()
+                .map(|nodes| nodes.iter().map(|unreset| unreset.node.as_str()).collect()),
         };
         JobView::new(&stored.jobs[*id], stored.manifest.scheduler, Some(on_disk))
     };

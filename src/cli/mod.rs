@@ -5,6 +5,7 @@ mod cancel;
 mod collect;
 mod console;
 mod doctor;
+mod energy;
 mod init;
 mod json;
 mod logs;
@@ -73,6 +74,9 @@ enum Command {
     /// List the runs in this folder
     #[command(after_help = "Example:\n  jobgen runs")]
     Runs(runs::Runs),
+    /// Work out watt-hours from power logs, made with or without jobgen
+    #[command(after_help = "Example:\n  jobgen energy nvidia-smi.csv")]
+    Energy(energy::Energy),
 }
 
 const EVERYDAY: &str = "The everyday path:
@@ -113,6 +117,7 @@ impl Command {
             Self::Cancel(command) => command.run(),
             Self::Collect(command) => command.run(),
             Self::Runs(command) => command.run(),
+            Self::Energy(command) => command.run(),
         };
         done.map(|()| ExitCode::SUCCESS)
     }

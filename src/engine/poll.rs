@@ -226,8 +226,12 @@ impl Run {
     fn look_for_resets(&mut self) {
         let run = &self.stored;
         for (job, record) in run.jobs.iter().zip(&mut self.ledger.records) {
-            let is_settled = record.unreset.as_ref().is_some_and(|nodes| nodes.iter().all(|node| node.status.is_some()));
-            if record.state.is_final() && !is_settled && run.manifest.steps.get(&job.step).is_some_and(|step| step.has_reset) {
+            let is_settled =
+                record.unreset.as_ref().is_some_and(|nodes| nodes.iter().all(|node| node.status.is_some()));
+            if record.state.is_final()
+                && !is_settled
+                && run.manifest.steps.get(&job.step).is_some_and(|step| step.has_reset)
+            {
                 let found = Some(job_files::unreset_nodes(&run.job_dir(job.id), Record::ATTEMPT));
                 self.ledger.is_changed |= found != record.unreset;
                 record.unreset = found;

@@ -280,7 +280,8 @@ impl<'a> Renderer<'a> {
                 .map(|profiler| profiler::values(profiler, profiler_args))
                 .unwrap_or_default(),
             // `exec` would pass over a function that `before` has exported.
-            is_one_program: bash::is_one_program(&command) && !spec.before.iter().any(|hook| hook.text.contains("export -f")),
+            is_one_program: bash::is_one_program(&command)
+                && !spec.before.iter().any(|hook| hook.text.contains("export -f")),
             command,
             exit_codes: spec.success.exit_codes.iter().map(u8::to_string).collect::<Vec<_>>().join(" | "),
             require: checks(&spec.success.require, "the output lacks the required"),

@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
-use super::{Metrics, energy};
 use super::metrics::Places;
+use super::{Metrics, energy};
 use crate::engine::Run;
 use crate::error::{Error, OnFile, Result};
 use crate::host::{self, interrupt};
 use crate::input::{Engine, Scope, Template, words};
 use crate::load::paths;
 use crate::model::{Job, JobId, State, layout};
-use crate::store::{Record, Step};
 use crate::store::job_files::{self, Done};
+use crate::store::{Record, Step};
 
 pub(crate) type Row = Map<String, Value>;
 
@@ -48,7 +48,9 @@ impl<'a> Collector<'a> {
         row.extend(job.columns());
         let declared = stored.manifest.steps.get(&job.step).into_iter().flat_map(|step| &step.metrics);
         row.extend(declared.map(|metric| (metric.name.clone(), Value::Null)));
-        row.extend(["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"].map(|name| (name.to_owned(), Value::Null)));
+        row.extend(
+            ["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"].map(|name| (name.to_owned(), Value::Null)),
+        );
         // Half of a log would give a mean or a count that looks like a result.
         let has_run = record.state.is_final() && layout::claim_file(&dir, Record::ATTEMPT).exists();
         let Some((metrics, outputs)) = self.steps.get(job.step.as_str()).filter(|_| has_run) else { return Ok(row) };
@@ -111,7 +113,8 @@ impl<'a> Collector<'a> {
 /// Fills in the row's energy, and returns what there is to say about it.
 fn measure_energy(job: &Job, step: &Step, dir: &Path, done: &Done, row: &mut Row) -> Vec<String> {
     let Some(window) = done.window().filter(|_| !step.samplers.is_empty()) else { return Vec::new() };
-    let mut energy = energy::of_job(&layout::nodes_dir(dir, Record::ATTEMPT), &job_files::hosts(dir), &step.samplers, window);
+    let mut energy =
+        energy::of_job(&layout::nodes_dir(dir, Record::ATTEMPT), &job_files::hosts(dir), &step.samplers, window);
     let rounded = |number: Option<f64>| number.and_then(|number| crate::input::value::number(&format!("{number:.5e}")));
     row["energy_wh"] = rounded(energy.wh).into();
     row["energy_scope"] = energy.wh.and(energy.scope).into();
@@ -120,9 +123,14 @@ fn measure_energy(job: &Job, step: &Step, dir: &Path, done: &Done, row: &mut Row
     let asked = job.resources.gpus_per_node.filter(|asked| (*asked as usize) < energy.most_gpus_per_node);
     match (energy.wh.and(energy.scope), asked) {
         _ if job.resources.exclusive == Some(true) => {}
-        (Some("node"), _) => energy.warnings.push("the energy is the whole node's, which other jobs may have shared; set `exclusive: true`".to_owned()),
+        (Some("node"), _) => energy
+            .warnings
+            .push("the energy is the whole node's, which other jobs may have shared; set `exclusive: true`".to_owned()),
         (Some(_), Some(asked)) => {
-            energy.warnings.push(format!("the energy covers {} GPUs per node, but the job asked for {asked}", energy.most_gpus_per_node));
+            energy.warnings.push(format!(
+                "the energy covers {} GPUs per node, but the job asked for {asked}",
+                energy.most_gpus_per_node
+            ));
         }
         _ => {}
     }

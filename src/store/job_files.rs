@@ -87,10 +87,13 @@ pub(crate) fn unreset_nodes(job_dir: &Path, attempt: u32) -> Vec<UnresetNode> {
         match read(&entry.path()).unwrap_or_default().trim() {
             // A guard that never started has changed nothing.
             "reset 0" | "starting" | "stopped" => None,
-            state => Some(UnresetNode { node, status: state.strip_prefix("reset ").and_then(|status| status.parse().ok()) }),
+            state => {
+                Some(UnresetNode { node, status: state.strip_prefix("reset ").and_then(|status| status.parse().ok()) })
+            }
         }
     };
-    let mut nodes: Vec<UnresetNode> = layout::nodes_dir(job_dir, attempt).read_dir().into_iter().flatten().flatten().filter_map(unreset).collect();
+    let mut nodes: Vec<UnresetNode> =
+        layout::nodes_dir(job_dir, attempt).read_dir().into_iter().flatten().flatten().filter_map(unreset).collect();
     nodes.sort_by(|a, b| a.node.cmp(&b.node));
     nodes
 }

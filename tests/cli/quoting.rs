@@ -150,7 +150,7 @@ fn folders_may_have_awkward_names() {
 metrics: {total: {pattern: '{int}', reduce: sum}}",
         );
         sandbox.jobgen("run").ok();
-        assert_eq!(sandbox.collected("", "total"), json!([28.0]), "{name}");
+        assert_eq!(sandbox.collected("", "total"), json!([28]), "{name}");
         assert_eq!(sandbox.output("-- cat in"), "7\n", "{name}");
     }
 }

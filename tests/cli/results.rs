@@ -41,7 +41,7 @@ fn metrics_are_matched_reduced_and_derived() {
         ("'only {int}'", json!(-7)),
         ("{pattern: '{int}', file: '{{ job_name }}.txt'}", json!(42)),
         ("{json: 'a.b[1]', file: r.json}", json!(5)),
-        ("{json: a.b, file: r.json, reduce: sum}", json!(9.0)),
+        ("{json: a.b, file: r.json, reduce: sum}", json!(9)),
         ("{value: m0 / tasks + m1}", json!(5.0)),
         ("'absent {int}'", json!(null)),
         ("{value: m18 * 2}", json!(null)),

@@ -20,13 +20,17 @@ fn assert_ranks(sandbox: &Sandbox, size: usize) {
     assert_eq!(sandbox.jobs()[0]["exit_code"], 3);
     for rank in 0..size {
         let text = r#"[it's "$HOME", a  b]"#;
-        assert_eq!(sandbox.job_file(0, &format!("rank.{rank}")), format!("{text}\n{text}\n[/opt/mine]\n[input]\n[{rank}/{size}]\n"));
+        assert_eq!(
+            sandbox.job_file(0, &format!("rank.{rank}")),
+            format!("{text}\n{text}\n[/opt/mine]\n[input]\n[{rank}/{size}]\n")
+        );
     }
 }
 
 /// Puts Apptainer on the `PATH`, and builds an image that has no bash and sets `GREETING` itself.
 pub(crate) fn prepare_apptainer(sandbox: &mut Sandbox) {
-    let prefix = PathBuf::from(std::env::var_os("JOBGEN_TEST_APPTAINER").expect("the folder of an Apptainer installation"));
+    let prefix =
+        PathBuf::from(std::env::var_os("JOBGEN_TEST_APPTAINER").expect("the folder of an Apptainer installation"));
     let bin = prefix.join("bin");
     // Without its own binds, only what jobgen binds is visible.
     let exec = r#"[[ $1 != exec ]] || set -- exec --no-mount tmp,home,cwd "${@:2}""#;
@@ -45,7 +49,8 @@ pub(crate) fn prepare_apptainer(sandbox: &mut Sandbox) {
 #[ignore = "needs real Slurm and Apptainer"]
 fn apptainer_runs_each_rank_under_srun() {
     let container = "container: {image: ~/image.sif, bind: ['~/data:/data:ro', '']}\nafter: '[[ ! -e /data/file ]]'";
-    let mut sandbox = Cluster::Cgroup.sandbox(&format!("{JOB}{container}").replace("  exit 3", "  cat /data/file && ! echo >/data/new\n  exit 3"));
+    let mut sandbox = Cluster::Cgroup
+        .sandbox(&format!("{JOB}{container}").replace("  exit 3", "  cat /data/file && ! echo >/data/new\n  exit 3"));
     prepare_apptainer(&mut sandbox);
     sandbox.write("input.txt", "input");
     sandbox.bash("mkdir ~/data && echo bound >~/data/file").ok();

@@ -106,7 +106,8 @@ fn a_failed_line_of_a_reset_is_reported_though_later_ones_succeed() {
 
 #[test]
 fn status_shows_a_reset_that_was_not_confirmed() {
-    let sandbox = Sandbox::with_job("{setup: echo $PPID >guard, command: 'kill -KILL $(<guard)', reset: touch was-reset}");
+    let sandbox =
+        Sandbox::with_job("{setup: echo $PPID >guard, command: 'kill -KILL $(<guard)', reset: touch was-reset}");
     sandbox.jobgen("run").ok();
     assert!(!sandbox.job_dir(0).join("was-reset").exists());
     assert_eq!(sandbox.jobs()[0]["unconfirmed_resets"].as_array().unwrap().len(), 1);
@@ -116,7 +117,8 @@ fn status_shows_a_reset_that_was_not_confirmed() {
 
 #[test]
 fn a_setup_that_hangs_is_given_up() {
-    let sandbox = Sandbox::with_job("{setup: sleep 600, hook_timeout: 4s, command: touch began, reset: touch was-reset}");
+    let sandbox =
+        Sandbox::with_job("{setup: sleep 600, hook_timeout: 4s, command: touch began, reset: touch was-reset}");
     sandbox.jobgen("run").exits(1).says("setup took longer than hook_timeout");
     assert!(sandbox.job_dir(0).join("was-reset").exists() && !sandbox.job_dir(0).join("began").exists());
 }

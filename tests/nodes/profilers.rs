@@ -66,7 +66,13 @@ fn cupti_example() -> Sandbox {
 #[test]
 fn cupti_is_found_and_its_version_bridged() {
     let sandbox = cupti_example();
-    assert!(!sandbox.jobgen("run --set tasks=2 --set 'command=python train.py -t trace$JOBGEN_RANK'").ok().stderr.contains("warning"));
+    assert!(
+        !sandbox
+            .jobgen("run --set tasks=2 --set 'command=python train.py -t trace$JOBGEN_RANK'")
+            .ok()
+            .stderr
+            .contains("warning")
+    );
     assert_eq!(sandbox.job_file(0, "job.err"), "");
     sandbox.bash("[[ $(find cuda -type l | wc -l) == 0 ]]").ok();
     sandbox.jobgen("run --variant fallback").ok().says("20%");

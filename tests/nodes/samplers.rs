@@ -70,7 +70,8 @@ fn a_grace_module_includes_its_gpu() {
         with_gpus(sandbox);
         for (index, label) in ["Module", "Grace", "CPU"].into_iter().enumerate() {
             sandbox.write(format!("hwmon/hwmon{index}/device/power1_oem_info"), format!("{label} Power Socket 0\n"));
-            sandbox.write(format!("hwmon/hwmon{index}/device/power1_average"), format!("{}000000\n", 600 - index * 200));
+            sandbox
+                .write(format!("hwmon/hwmon{index}/device/power1_average"), format!("{}000000\n", 600 - index * 200));
         }
     });
     assert_power(&sandbox, 600.0, "devices");
@@ -79,10 +80,26 @@ fn a_grace_module_includes_its_gpu() {
 #[test]
 fn vendor_tools_are_read() {
     let tools = [
-        ("hl-smi", "echo 'module_id, power.draw [W], utilization.aip [%], memory.used [MiB]'; echo '1, 103 W, 15 %, 512 MiB'; echo '0, 97 W, 9 %, 512 MiB'", 200.0),
-        ("rocm-smi", r"printf 'GPU[%s]\t\t: Average Graphics Package Power (W): %s\n' 0 237.0 1 'N/A (Secondary die)' 2 230.0", 467.0),
-        ("amd-smi", r#"if [[ $1 == list ]]; then printf '%s\n' gpu,gpu_bdf {0,1},0000:0c:00.0 2,0000:22:00.0; else printf '%3s  %s W   5 %%   283 MB  196300 MB\n' 0 248 1 248 2 221; fi"#, 469.0),
-        ("gc-monitor", "[[ $GCDA_MONITOR == 1 ]] && echo '| 0  |  host-1  |   1850MHz    |  24.2 C   |  21.1 C   |  92.3 W   |'", 92.3),
+        (
+            "hl-smi",
+            "echo 'module_id, power.draw [W], utilization.aip [%], memory.used [MiB]'; echo '1, 103 W, 15 %, 512 MiB'; echo '0, 97 W, 9 %, 512 MiB'",
+            200.0,
+        ),
+        (
+            "rocm-smi",
+            r"printf 'GPU[%s]\t\t: Average Graphics Package Power (W): %s\n' 0 237.0 1 'N/A (Secondary die)' 2 230.0",
+            467.0,
+        ),
+        (
+            "amd-smi",
+            r#"if [[ $1 == list ]]; then printf '%s\n' gpu,gpu_bdf {0,1},0000:0c:00.0 2,0000:22:00.0; else printf '%3s  %s W   5 %%   283 MB  196300 MB\n' 0 248 1 248 2 221; fi"#,
+            469.0,
+        ),
+        (
+            "gc-monitor",
+            "[[ $GCDA_MONITOR == 1 ]] && echo '| 0  |  host-1  |   1850MHz    |  24.2 C   |  21.1 C   |  92.3 W   |'",
+            92.3,
+        ),
     ];
     for (tool, script, watts) in tools {
         assert_power(&run_with(&format!("[{tool}]"), |sandbox| sandbox.install(tool, script)), watts, "devices");
@@ -154,6 +171,10 @@ fn mistakes_are_found_at_render() {
         ("container: {image: a.sif, bind: ['/a:b']}", "SOURCE:/TARGET"),
     ];
     for (line, message) in cases {
-        Sandbox::with_job(&format!("command: 'true'\n{line}")).jobgen("render").exits(2).says(message).says("jobgen.yaml:2");
+        Sandbox::with_job(&format!("command: 'true'\n{line}"))
+            .jobgen("render")
+            .exits(2)
+            .says(message)
+            .says("jobgen.yaml:2");
     }
 }
