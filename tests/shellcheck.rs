@@ -12,7 +12,13 @@ variants:
   ranks: {resources: {tasks_per_node: 2}}
   once: {launcher: none, venv: env}
   mpi: {launcher: "mpirun -n {{ tasks }}", conda: {env: ml, root: ~/conda}}
+  setup: {setup: echo set, container: {image: i.sif, bind: ["/a,b", "/c:/d:ro"]}, profiler: nsys, command: "a; b"}
+  reset: {reset: [echo one, echo two], container: {image: i, runtime: docker}, profiler: {name: cupti, version: "10.1"}}
+  power: {monitors: [power, ipmi], profiler: rocprofv3, command: ./program}
   full:
+    setup: [echo one, echo two]
+    reset: echo reset
+    monitors: [ipmi]
     resources: {tasks_per_node: 2}
     modules: [GCC]
     conda: ml
@@ -30,7 +36,11 @@ fn rendered_scripts_are_clean() {
     for platform in sandbox.jobgen("platforms --json").json().as_array().unwrap() {
         let name = platform["name"].as_str().unwrap();
         let is_generic = name == "local" || platform["scheduler"] == name;
-        let variants = if is_generic { &["plain", "ranks", "once", "mpi", "full"][..] } else { &["plain"] };
+        let variants = if is_generic {
+            &["plain", "ranks", "once", "mpi", "setup", "reset", "power", "full"][..]
+        } else {
+            &["plain"]
+        };
         for variant in variants {
             sandbox.jobgen(&format!("render -p {name} --variant {variant}")).ok();
         }

@@ -12,7 +12,7 @@ mod steps;
 mod tests;
 mod timeline;
 
-pub(crate) use job::{JobEnergy, of_job};
+pub(crate) use job::of_job;
 pub(crate) use logs::{Report, of_files};
 
 /// A reading as a tool prints it, perhaps with a unit. Anything else is missing, never 0.
