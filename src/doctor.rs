@@ -17,7 +17,8 @@ use crate::store::job_files;
 
 #[derive(Serialize)]
 pub(crate) struct Check {
-    pub(crate) check: String,
+    #[serde(rename = "check")]
+    pub(crate) name: String,
     pub(crate) result: Outcome,
     pub(crate) found: String,
     pub(crate) fix: Option<String>,
@@ -33,9 +34,9 @@ pub(crate) enum Outcome {
 }
 
 impl Check {
-    fn new(check: impl Into<String>, passed: bool, found: impl Into<String>, fix: &str) -> Self {
+    fn new(name: impl Into<String>, passed: bool, found: impl Into<String>, fix: &str) -> Self {
         let result = if passed { Outcome::Ok } else { Outcome::Failed };
-        Self { check: check.into(), result, found: found.into(), fix: (!passed).then(|| fix.to_owned()) }
+        Self { name: name.into(), result, found: found.into(), fix: (!passed).then(|| fix.to_owned()) }
     }
 }
 
@@ -60,7 +61,7 @@ pub(crate) fn examine(project: Project, on_node: bool, observer: &mut dyn Observ
     } else if !formats.is_empty() {
         found.push(of_samplers(&output, &formats)?);
     }
-    let needs_node = |check: &&mut Check| ["samplers", "CUPTI"].iter().any(|name| check.check.starts_with(name));
+    let needs_node = |check: &&mut Check| ["samplers", "CUPTI"].iter().any(|name| check.name.starts_with(name));
     for check in found.iter_mut().filter(|check| is_login_node && check.result == Outcome::Failed).filter(needs_node) {
         check.result = Outcome::Unsure;
         check.fix = Some("a compute node may differ; check there with --on-node".to_owned());

@@ -42,5 +42,5 @@ fn describe(check: &Check) -> String {
     };
     let found = if check.found.is_empty() { String::new() } else { format!(": {}", check.found) };
     let fix = check.fix.as_ref().map(|fix| format!("\n        fix: {fix}")).unwrap_or_default();
-    format!("{result:6}  {}{found}{fix}", check.check)
+    format!("{result:6}  {}{found}{fix}", check.name)
 }

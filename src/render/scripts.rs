@@ -46,7 +46,6 @@ pub(crate) struct Renderer<'a> {
 
 /// All text in here is ready to stand in a script.
 #[derive(Serialize)]
-#[expect(clippy::struct_excessive_bools, reason = "each is a branch of a template")]
 struct Values {
     title: String,
     scheduler: SchedulerKind,
