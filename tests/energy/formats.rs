@@ -39,6 +39,7 @@ fn a_log_may_have_been_through_a_spreadsheet() {
     for text in [
         format!("\u{feff}{}", NVIDIA.replace('\n', "\r\n")),
         NVIDIA.replace('\n', "\r"),
+        NVIDIA.replace(' ', "\u{a0}"),
         NVIDIA.replace(", ", ";").replace(".00 W", ",00").replace(".500", ",500"),
         format!("Run 7\n\n{}", NVIDIA.replace(", ", "\t").replace('/', "-")),
         format!("\"{quoted}\""),
@@ -132,4 +133,15 @@ fn own_samples_use_the_patterns_of_their_run() {
     let path = sandbox.write(sandbox.job_dir(0).join("nodes/n1.samples"), samples);
     assert_eq!(totals(sandbox.jobgen(&format!("energy --json '{}'", path.display())), 10.0)["nodes"][0]["node"], "n1");
     energy(samples, "").exits(2).says("`pdu`");
+}
+
+#[test]
+fn readings_before_the_start_are_not_dropped_silently() {
+    totals(energy(format!("0, 2024/02/29 23:59:50.500, 9.00 W, 1 %, 1 MiB\n{NVIDIA}"), "").says("on line 1"), 3.0);
+}
+
+#[test]
+fn jpwr_power_is_not_taken_for_energy() {
+    totals(energy("PYNVML:0,Timestamps,\n360,1700000000,0\n360,1700000010,1\n", ""), 1.0);
+    energy(",time,pynvml:0\n0,1700000000,360\n1,1700000010,360\n", "").exits(2).says("no times");
 }

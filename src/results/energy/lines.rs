@@ -63,8 +63,11 @@ impl Lines {
         let Some(last) = self.buffer.last() else { return Ok(None) };
         let bytes = self.buffer.strip_suffix(b"\n").unwrap_or(&self.buffer);
         let bytes = bytes.strip_suffix(b"\r").unwrap_or(bytes);
-        // The strict check is much the faster one.
-        let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        let text = match str::from_utf8(bytes) {
+            Ok(text) if text.is_ascii() => Cow::Borrowed(text),
+            // Text that was pasted from a web page has no-break spaces.
+            _ => Cow::Owned(String::from_utf8_lossy(bytes).replace('\u{a0}', " ")),
+        };
         Ok(Some(Line { text, number: self.number, may_be_cut: *last != self.terminator }))
     }
 

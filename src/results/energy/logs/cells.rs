@@ -9,6 +9,8 @@ use crate::results::energy::quoted;
 pub(super) struct Cells {
     separator: u8,
     spans: Vec<Range<usize>>,
+    /// With those that have no name.
+    header_width: usize,
 }
 
 impl Cells {
@@ -16,8 +18,9 @@ impl Cells {
     pub(super) fn of_header(line: &str) -> Self {
         let count = |separator: &u8| line.matches(char::from(*separator)).count();
         let separator = [b'|', b'\t', b';', b','].into_iter().max_by_key(count).unwrap_or(b',');
-        let mut cells = Self { separator, spans: Vec::new() };
+        let mut cells = Self { separator, spans: Vec::new(), header_width: 0 };
         cells.split(line);
+        cells.header_width = cells.spans.len();
         cells
     }
 
@@ -52,7 +55,8 @@ impl Cells {
 
     /// Whether the line is a row under a header of `width` names.
     pub(super) fn fits(&self, line: &str, width: usize) -> bool {
-        self.spans.len() == width || (self.spans.len() > width && self.width(line) <= width)
+        (width..=self.header_width).contains(&self.spans.len())
+            || (self.spans.len() > width && self.width(line) <= width)
     }
 
     /// A cell's number, which may be followed by `unit` and by no other.

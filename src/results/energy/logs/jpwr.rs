@@ -21,7 +21,15 @@ pub(super) enum Kind {
 }
 
 fn is_sensor(name: &str) -> bool {
-    ["pynvml:", "rocm:", "gc:", "gh:"].iter().any(|method| name.starts_with(method))
+    ["pynvml:", "rocm:", "gc:", "gh:"].iter().any(|method| starts_with(name, method))
+}
+
+fn starts_with(name: &str, start: &str) -> bool {
+    name.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start))
+}
+
+fn column(names: &[&str], wanted: &str) -> Option<usize> {
+    names.iter().position(|name| starts_with(name, wanted))
 }
 
 pub(super) fn is_header(line: &str) -> bool {
@@ -31,9 +39,9 @@ pub(super) fn is_header(line: &str) -> bool {
 
 /// Grace's sensors nest: a module holds a GPU and a Grace, and that holds `CPU` and `SysIO`.
 pub(super) fn is_inside<'a>(sensor: &str, mut all: impl Iterator<Item = &'a str>) -> bool {
-    let is_in_grace = sensor.starts_with("gh:CPU") || sensor.starts_with("gh:SysIO");
-    let is_in_module = is_in_grace || sensor.starts_with("gh:Grace") || sensor.starts_with("pynvml:");
-    is_in_module && all.any(|other| other.starts_with("gh:Module") || (is_in_grace && other.starts_with("gh:Grace")))
+    let is_in_grace = starts_with(sensor, "gh:CPU") || starts_with(sensor, "gh:SysIO");
+    let is_in_module = is_in_grace || starts_with(sensor, "gh:Grace") || starts_with(sensor, "pynvml:");
+    is_in_module && all.any(|other| starts_with(other, "gh:Module") || (is_in_grace && starts_with(other, "gh:Grace")))
 }
 
 pub(super) fn read(path: &Path, lines: &mut Lines) -> Result<Vec<NodeLog>> {
@@ -41,12 +49,16 @@ pub(super) fn read(path: &Path, lines: &mut Lines) -> Result<Vec<NodeLog>> {
     let mut cells = Cells::of_header(&header);
     let names = cells.all(&header);
     let mut skipped = Skipped::default();
-    let is_power = names.contains(&"timestamps");
+    let is_power = column(&names, "timestamp").is_some();
     let mut nodes = if is_power {
         power(lines, &names, &mut cells, &mut skipped)?
     } else {
         energy(lines, &names, &mut cells, &mut skipped)?
     };
+    if !is_power && nodes.len() > 1 && column(&names, "nodename").is_none() {
+        return Err(refusal(path, "has no times: there is no `timestamps` column")
+            .help("a power file needs that column, and a combined energy file needs `nodename`"));
+    }
     let file_name = path.file_name().unwrap_or_default().to_string_lossy();
     let other_kind = if file_name.contains("energy_from_counter") { Kind::Counter } else { Kind::Energy };
     let mut skipped = skipped.describe("with a missing or unreadable value");
@@ -92,8 +104,7 @@ fn power(
     cells: &mut Cells,
     skipped: &mut Skipped,
 ) -> Result<Vec<(String, Measured)>> {
-    let column = |wanted: &str| names.iter().position(|name| *name == wanted);
-    let (time_column, node_column) = (column("timestamps").unwrap_or(0), column("nodename"));
+    let (time_column, node_column) = (column(names, "timestamp").unwrap_or(0), column(names, "nodename"));
     let mut sensors = sensors(names);
     sensors.retain(|(_, sensor)| !is_inside(sensor, names.iter().copied()));
     let (mut meters, mut clock) = (IndexMap::<String, Meter>::new(), Clock::default());
@@ -127,7 +138,7 @@ fn energy(
     cells: &mut Cells,
     skipped: &mut Skipped,
 ) -> Result<Vec<(String, Measured)>> {
-    let (sensors, node_column) = (sensors(names), names.iter().position(|name| *name == "nodename"));
+    let (sensors, node_column) = (sensors(names), column(names, "nodename"));
     let mut ranks: Vec<(String, Measured)> = Vec::new();
     while let Some(line) = lines.read()? {
         let text = &*line.text;

@@ -57,7 +57,8 @@ pub(crate) fn of_files(paths: &[PathBuf], field: Option<&str>) -> Result<Report>
 
 fn read(path: &Path, field: Option<&str>) -> Result<Vec<NodeLog>> {
     let mut lines = Lines::open(path)?;
-    let format = recognise(path, &mut lines)?;
+    let mut before_start = cells::Skipped::default();
+    let format = recognise(path, &mut lines, &mut before_start)?;
     if field.is_some() && !matches!(format, Format::SmiCsv | Format::AmdJson) {
         return Err(refusal(path, "has no fields to choose from").help("leave out `--field`"));
     }
@@ -71,8 +72,11 @@ fn read(path: &Path, field: Option<&str>) -> Result<Vec<NodeLog>> {
     // A dead counter must not spoil the power files that a wildcard brings along with it.
     if logs.iter().all(|log| log.measured.devices.is_empty() && log.repeats != Some(jpwr::Kind::Counter)) {
         let notes = logs.drain(..).flat_map(|log| log.measured.warnings);
-        let error = refusal(path, "is a single snapshot: no device has power readings at two times");
+        let error = refusal(path, "holds a single snapshot at most: no device has power readings at two times");
         return Err(notes.fold(error, Error::note).help("energy needs a series of readings, oldest first"));
+    }
+    if let Some(first) = logs.first_mut() {
+        first.measured.warnings.extend(before_start.describe("before the first header or readable line"));
     }
     Ok(logs)
 }
@@ -86,8 +90,8 @@ fn without_times(path: &Path) -> Error {
         .help("energy needs a series of stamped readings, such as `monitors: [power]` records in a job")
 }
 
-/// Skips titles and preambles, and stops before the line that tells the format.
-fn recognise(path: &Path, lines: &mut Lines) -> Result<Format> {
+/// Skips titles and preambles, and stops before the line that tells the format. `skipped` gets what looks like data.
+fn recognise(path: &Path, lines: &mut Lines, skipped: &mut cells::Skipped) -> Result<Format> {
     const LONGEST_PREAMBLE: u64 = 1000;
     let is_named_samples = path.extension().is_some_and(|end| end == node_file::EXTENSION);
     let power = crate::input::units::pattern(r"[0-9] (W|Watts)\b|Power \(W\)");
@@ -110,9 +114,13 @@ fn recognise(path: &Path, lines: &mut Lines) -> Result<Format> {
             lines.put_back();
             return Ok(format);
         }
-        shows_power |= power.is_match(text);
-        is_headless |= text.split([',', ';', '\t']).nth(1).is_some()
+        let has_power = power.is_match(text);
+        let is_row = text.split([',', ';', '\t']).nth(1).is_some()
             && text.split([',', ';', '\t']).any(|cell| clock::Clock::default().read(cell.trim()).is_some());
+        if has_power || is_row {
+            skipped.add(line.number, text);
+        }
+        (shows_power, is_headless) = (shows_power || has_power, is_headless || is_row);
         if first.is_none() && !text.is_empty() {
             first = Some(quoted(text));
         }

@@ -60,7 +60,9 @@ impl Report {
         for (path, log) in logs {
             report.gather(&mut nodes, &path.display().to_string(), log);
         }
-        nodes.into_iter().for_each(|node| report.add(node));
+        for node in nodes {
+            report.add(node);
+        }
         if report.devices.is_empty() {
             return Err(Error::input("jpwr's counters show no energy").help("give its power or energy files instead"));
         }

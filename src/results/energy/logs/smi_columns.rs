@@ -52,7 +52,7 @@ impl Columns {
         let cells = Cells::of_header(line);
         let name_and_unit = |cell: &str| {
             let (name, unit) = cell.split_once(['[', '(']).unwrap_or((cell, ""));
-            (name.trim().to_lowercase(), unit.trim_end_matches([']', ')']).trim().to_owned())
+            (name.trim().to_lowercase().replace(' ', "_"), unit.trim_end_matches([']', ')']).trim().to_owned())
         };
         let (names, units): (Vec<String>, Vec<String>) = cells.all(line).into_iter().map(name_and_unit).unzip();
         let find = |wanted: &[&str]| wanted.iter().find_map(|wanted| names.iter().position(|name| name == wanted));

@@ -58,7 +58,7 @@ pub(super) fn read(path: &Path, lines: &mut Lines, field: Option<&str>) -> Resul
 
 fn candidates(path: &Path, columns: &Columns, field: Option<&str>) -> Result<Vec<(String, Field)>> {
     let usual = columns.fields();
-    let chosen = match field.map(str::to_lowercase) {
+    let chosen = match field.map(|name| name.to_lowercase().replace(' ', "_")) {
         Some(name) => columns.field(&name).map(|field| (name, field)).into_iter().collect(),
         None => usual.clone(),
     };
@@ -148,10 +148,10 @@ impl Reader<'_> {
         }
         label.clone_into(&mut self.key);
         self.key.extend(columns.uuid.map(|column| cells.get(text, column)));
-        if let Some(device) = self.meters[index].add(&self.key, time, &sample) {
-            if device.label.len() != label.len() {
-                label.clone_into(&mut device.label);
-            }
+        if let Some(device) = self.meters[index].add(&self.key, time, &sample)
+            && device.label.len() != label.len()
+        {
+            label.clone_into(&mut device.label);
         }
     }
 
