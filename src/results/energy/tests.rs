@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{JobEnergy, of_job};
+use super::job::{JobEnergy, of_job};
 use crate::input::Text;
 use crate::model::SampleFormat;
 use crate::model::sampler::Measures;
