@@ -83,6 +83,9 @@ fn of_scheduler(project: &Project, probe: &Probe) -> Result<Vec<Check>> {
         ),
     };
     let mut checks: Vec<Check> = programs.into_iter().map(installed).collect();
+    if let Err(error) = scheduler::check_identity(profile.scheduler, &profile.commands) {
+        checks.push(Check::new("the scheduler", false, error.message(), "choose the platform for this scheduler"));
+    }
     if checks.iter().any(|check| check.result != Outcome::Ok) {
         return Ok(checks);
     }

@@ -22,6 +22,7 @@ mod project;
 mod render;
 mod results;
 mod scheduler;
+mod shell;
 mod store;
 
 pub use cli::main;

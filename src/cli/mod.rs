@@ -14,6 +14,7 @@ mod platforms;
 mod render;
 mod run;
 mod runs;
+mod shell;
 mod show;
 mod status;
 mod submit;
@@ -33,7 +34,7 @@ enum Command {
     /// Write a commented job file to start from
     #[command(after_help = "Example:\n  jobgen init hello")]
     Init(init::Init),
-    /// List the platforms, or show one
+    /// List the platforms, show one, or write one for this machine
     #[command(after_help = "Example:\n  jobgen platforms show jureca-a100")]
     Platforms(platforms::Platforms),
     /// Check the job file and list its jobs, writing nothing
@@ -71,6 +72,9 @@ enum Command {
         after_help = "Examples:\n  jobgen run -f examples/hello\n  jobgen run -p slurm --set nodes=2 -- hostname"
     )]
     Run(run::RunAll),
+    /// Open a shell in an allocation with the job's resources and environment
+    #[command(after_help = "Example:\n  jobgen shell -p jureca-a100 --set time=30m")]
+    Shell(shell::Shell),
     /// List the runs in this folder
     #[command(after_help = "Example:\n  jobgen runs")]
     Runs(runs::Runs),
@@ -105,6 +109,7 @@ impl Command {
         let done = match self {
             Self::Submit(command) => return command.run(),
             Self::Doctor(command) => return command.run(),
+            Self::Shell(command) => return command.run(),
             Self::Wait(command) => return command.run(),
             Self::Run(command) => return command.run(),
             Self::Init(command) => command.run(),

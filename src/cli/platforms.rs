@@ -30,10 +30,20 @@ enum Action {
         /// A platform's name, or the path of a profile
         name: String,
     },
+    /// Print a profile for the scheduler on this machine
+    #[command(after_help = "Example:\n  mkdir -p platforms && jobgen platforms detect > platforms/campus.yaml")]
+    Detect,
 }
 
 impl Platforms {
     pub(super) fn run(self) -> Result<()> {
+        if let Some(Action::Detect) = self.action {
+            let profile = crate::scheduler::detect_profile()?;
+            console::say(
+                "Save this as platforms/NAME.yaml, or under ~/.config/jobgen/platforms/, and use it with -p NAME.",
+            );
+            return console::print(|output| output.write_all(profile.as_bytes()));
+        }
         let here = Path::new(".");
         let profiles = Profiles::new(&SearchPath::new(here));
         let load = |name: &str| profiles.load(&Text::named("the command line", name), here);

@@ -110,8 +110,16 @@ impl Case<'_> {
 
     fn when_absent(&mut self, logged: Option<&Verdict>) -> Option<Event> {
         let has_started = self.evidence.claim.is_some();
-        if self.evidence.done.is_some() || logged.is_some() {
-            return Some(self.end(logged));
+        match (logged, self.evidence.done) {
+            (Some(verdict @ (Verdict::Completed | Verdict::Failed(_))), None) => return self.when_ended(verdict),
+            // The log that tells a time limit from a cancel may be written after the scheduler has forgotten the job.
+            (None, Some(done))
+                if done.signal.is_some() && !self.record.cancel_requested && !self.has_stayed_missing() =>
+            {
+                return self.show(State::Running, Some("it was stopped; waiting to learn why".to_owned()));
+            }
+            (Some(_), _) | (_, Some(_)) => return Some(self.end(logged)),
+            (None, None) => {}
         }
         if !has_started && (self.record.state == State::Rendered || self.evidence.is_being_sent) {
             return None;

@@ -7,7 +7,7 @@ use super::Run;
 use super::judge::{Evidence, Reply, judge};
 use crate::error::{Error, Kind, Result};
 use crate::host;
-use crate::model::{JobId, State, layout};
+use crate::model::{JobId, State};
 use crate::scheduler::{self, Answer, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Verdict};
 use crate::store::job_files::{self, Claim, Done};
 use crate::store::{Event, Record, Submission};
@@ -158,9 +158,7 @@ impl Run {
         if let Some(sighting) = chosen {
             return Reply::Listed(sighting);
         }
-        let log = id
-            .filter(|_| job.claim.is_some())
-            .map(|id| (id, job_files::tail(&job.dir.join(layout::STDERR), usize::MAX)));
+        let log = id.map(|id| (id, job_files::tail(&job.dir.join(scheduler.log_name()), usize::MAX)));
         // The log spans requeues, so its notice is out of date if the job has since ended of its own accord.
         let ended_itself = job.done.as_ref().is_some_and(|done| done.signal.is_none() && done.status < 128);
         let is_stale = |verdict: &Verdict| ended_itself && matches!(verdict, Verdict::Preempted | Verdict::NodeFailure);

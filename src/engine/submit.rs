@@ -3,7 +3,7 @@
 use super::{Observer, Run, among};
 use crate::error::{Error, OnFile, Result};
 use crate::host::{self, Command, interrupt};
-use crate::model::{JobId, State, layout};
+use crate::model::{JobId, SchedulerKind, State, layout};
 use crate::render::stranded_directive;
 use crate::scheduler::{self, Batch, Submitted};
 use crate::store::{Event, Record};
@@ -107,7 +107,10 @@ impl Run {
                         Error::input(format!("`{}` has Windows line ends, which bash cannot run", path.display()));
                     return Err(error.help("save it with LF line ends"));
                 }
-                if let Some((number, line)) = stranded_directive(&script, run.manifest.scheduler) {
+                // LSF reads its directives anywhere.
+                let stranded = stranded_directive(&script, run.manifest.scheduler)
+                    .filter(|_| run.manifest.scheduler != SchedulerKind::Lsf);
+                if let Some((number, line)) = stranded {
                     let message = format!("`{line}` comes after a command, so it has no effect");
                     warnings.add(Error::input(message).note(format!("at {}:{number}", path.display())));
                 }
@@ -115,6 +118,7 @@ impl Run {
         }
         if !unsent.is_empty() {
             scheduler::of(run).check_environment(warnings);
+            scheduler::check_identity(run.manifest.scheduler, &run.manifest.commands)?;
         }
         Ok(())
     }
@@ -166,7 +170,7 @@ impl Run {
                     let error = Error::outside(format!("job {first} was not submitted: {reason}"));
                     self.note(&Event::Unsent { jobs: members, reason, send_again: false })?;
                     return Err(
-                        error.help("mend the cause, then run `jobgen submit` again; it sends only what is left")
+                        error.help("if the request is at fault, correct it and render again; else `jobgen submit` sends what is left")
                     );
                 }
                 Submitted::Uncertain(reason) => {

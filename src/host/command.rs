@@ -14,6 +14,7 @@ pub(crate) struct Command {
     words: Vec<String>,
     dir: Option<PathBuf>,
     input: Vec<u8>,
+    input_file: Option<&'static str>,
     environment: Vec<(&'static str, &'static str)>,
     is_dropped: fn(&str) -> bool,
     timeout: Duration,
@@ -34,6 +35,7 @@ impl Command {
             words: words.into_iter().map(Into::into).collect(),
             dir: None,
             input: Vec::new(),
+            input_file: None,
             environment: Vec::new(),
             is_dropped: |_| false,
             timeout: Duration::from_mins(1),
@@ -43,6 +45,21 @@ impl Command {
 
     pub(crate) fn args<S: Into<String>>(mut self, words: impl IntoIterator<Item = S>) -> Self {
         self.words.extend(words.into_iter().map(Into::into));
+        self
+    }
+
+    /// Like [`Self::args`], but before a `{placeholder}` that ends the command.
+    pub(crate) fn options<S: Into<String>>(mut self, words: impl IntoIterator<Item = S>) -> Self {
+        let placeholder = self.words.pop_if(|word| word.starts_with('{') && word.ends_with('}'));
+        self.args(words).args(placeholder)
+    }
+
+    /// Gives the command a file of its folder: in place of the word `placeholder`, or else on standard input.
+    pub(crate) fn with_file(mut self, placeholder: &str, name: &'static str) -> Self {
+        match self.words.iter_mut().find(|word| *word == placeholder) {
+            Some(word) => *word = format!("./{name}"),
+            None => self.input_file = Some(name),
+        }
         self
     }
 
@@ -90,19 +107,17 @@ impl Command {
     /// As it would be typed.
     pub(crate) fn line(&self) -> String {
         let quote = |word: &str| shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into);
-        let words: Vec<String> = self.words.iter().map(|word| quote(word)).collect();
+        let input = self.input_file.map(|name| format!("< {name}"));
+        let words: Vec<String> = self.words.iter().map(|word| quote(word)).chain(input).collect();
         match &self.dir {
             Some(dir) => format!("cd {} && {}", quote(&dir.to_string_lossy()), words.join(" ")),
             None => words.join(" "),
         }
     }
 
-    /// An error means that the command did not start, or that the user pressed Ctrl-C.
-    pub(crate) fn run(&self) -> Result<Reply> {
-        let name = self.program();
-        let program = which::which(name).map_err(|_| Error::missing_tool(name))?;
-        let mut expression = duct::cmd(program, &self.words[1..]).stdout_capture().stderr_capture().unchecked();
-        expression = expression.stdin_bytes(self.input.clone());
+    fn expression(&self) -> Result<duct::Expression> {
+        let program = which::which(self.program()).map_err(|_| Error::missing_tool(self.program()))?;
+        let mut expression = duct::cmd(program, &self.words[1..]).unchecked();
         if let Some(dir) = &self.dir {
             expression = expression.dir(dir);
         }
@@ -113,13 +128,33 @@ impl Command {
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(self.is_dropped)) {
             expression = expression.env_remove(name);
         }
+        Ok(expression)
+    }
+
+    fn failed(&self, cause: &std::io::Error) -> Error {
+        Error::outside(format!("cannot run `{}`: {}", self.program(), describe(cause)))
+    }
+
+    /// Hands the terminal over for as long as the command runs, and returns its exit status.
+    pub(crate) fn run_in_terminal(&self) -> Result<Option<i32>> {
+        interrupt::leave_to_child();
+        Ok(self.expression()?.run().map_err(|cause| self.failed(&cause))?.status.code())
+    }
+
+    /// An error means that the command did not start, or that the user pressed Ctrl-C.
+    pub(crate) fn run(&self) -> Result<Reply> {
+        let name = self.program();
+        let mut expression = self.expression()?.stdout_capture().stderr_capture();
+        expression = match self.input_file {
+            Some(file) => expression.stdin_path(self.dir.clone().unwrap_or_default().join(file)),
+            None => expression.stdin_bytes(self.input.clone()),
+        };
         // A group of its own lets a time-out end its children too, and keeps the terminal's Ctrl-C away.
         expression = expression.before_spawn(|command| {
             command.process_group(0);
             Ok(())
         });
-        let failed = |cause: std::io::Error| Error::outside(format!("cannot run `{name}`: {}", describe(&cause)));
-        let handle = expression.start().map_err(failed)?;
+        let handle = expression.start().map_err(|cause| self.failed(&cause))?;
         let deadline = Instant::now() + self.timeout;
         loop {
             let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();

@@ -1,7 +1,7 @@
 //! Ctrl-C as a flag, so that work stops where it is safe to.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use signal_hook::consts::SIGINT;
@@ -10,12 +10,18 @@ use signal_hook::flag;
 use crate::error::{Error, Result};
 
 static PRESSED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+static SETTER: OnceLock<Option<signal_hook::SigId>> = OnceLock::new();
 
 /// From now on the first Ctrl-C sets the flag, and a second one ends the program.
 pub(crate) fn catch() {
     // Without the handlers Ctrl-C ends the program at once, which a run also survives.
     _ = flag::register_conditional_shutdown(SIGINT, 130, PRESSED.clone());
-    _ = flag::register(SIGINT, PRESSED.clone());
+    _ = SETTER.set(flag::register(SIGINT, PRESSED.clone()).ok());
+}
+
+/// From now on Ctrl-C means nothing to this program, as it is meant for one that shares the terminal.
+pub(super) fn leave_to_child() {
+    _ = SETTER.get().copied().flatten().map(signal_hook::low_level::unregister);
 }
 
 pub(crate) fn check() -> Result<()> {

@@ -46,7 +46,7 @@ fn merge_at(base: &mut Node, overlay: &Node, order: Order, keys: [&str; 2]) {
             base.origin = overlay.origin.clone();
         }
         (.., Some(kind)) if !overlay.is_null() => {
-            let option = |item: &Node| Some(Directive::read(kind, &item.text().ok()?).ok()?.option);
+            let option = |item: &Node| Some(Directive::read(kind, &item.text().ok()?).ok()?.identity);
             let overruled: Vec<String> = overlay.items().iter().filter_map(option).collect();
             let kept = base.items().iter().filter(|item| option(item).is_none_or(|name| !overruled.contains(&name)));
             base.shape = Shape::List(kept.chain(overlay.items()).cloned().collect());

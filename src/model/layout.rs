@@ -20,6 +20,9 @@ pub(crate) const GUARD_SCRIPT: &str = "guard.sh";
 pub(crate) const SETUP_SCRIPT: &str = "setup.sh";
 pub(crate) const MONITOR_SCRIPT: &str = "monitor.sh";
 pub(crate) const RESET_SCRIPT: &str = "reset.sh";
+/// What LSF, Cobalt and PBS capture themselves, beside the logs that the script keeps.
+pub(crate) const SCHEDULER_LOG: &str = "scheduler.out";
+pub(crate) const COBALT_LOG: &str = "scheduler.log";
 pub(crate) const HOSTS: &str = "job.hosts";
 pub(crate) const STDOUT: &str = "job.out";
 pub(crate) const STDERR: &str = "job.err";
@@ -48,6 +51,6 @@ pub(crate) fn nodes_dir(job_dir: &Path, attempt: u32) -> PathBuf {
 /// Whether jobgen keeps a file of this name in every job's folder.
 pub(crate) fn is_reserved(name: &str) -> bool {
     let is_numbered = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
-    [JOB_SCRIPT, LAUNCH_SCRIPT, STDOUT, STDERR, HOSTS, "attempts"].contains(&name)
+    [JOB_SCRIPT, LAUNCH_SCRIPT, STDOUT, STDERR, HOSTS, SCHEDULER_LOG, COBALT_LOG, "job.env", "attempts"].contains(&name)
         || ["started.", "done.", "nodes."].into_iter().any(is_numbered)
 }

@@ -7,7 +7,7 @@ use super::{Resources, SchedulerKind};
 use crate::error::Result;
 use crate::input::{Fields, Node, Text, units};
 
-const LIMIT_KEYS: [&str; 8] = [
+const LIMIT_KEYS: [&str; 9] = [
     "cpus_per_node",
     "gpus_per_node",
     "memory_per_node",
@@ -16,8 +16,9 @@ const LIMIT_KEYS: [&str; 8] = [
     "min_time",
     "max_time",
     "second_hand",
+    "counts_gpus",
 ];
-const OTHER_KEYS: [&str; 14] = [
+const OTHER_KEYS: [&str; 15] = [
     "description",
     "extends",
     "abstract",
@@ -26,6 +27,7 @@ const OTHER_KEYS: [&str; 14] = [
     "arch",
     "queues",
     "launcher",
+    "node_launcher",
     "commands",
     "requires",
     "grace",
@@ -45,6 +47,8 @@ pub(crate) struct Profile {
     pub(crate) limits: Limits,
     pub(crate) queues: IndexMap<String, Limits>,
     pub(crate) launcher: Option<Text>,
+    /// Starts one task on each node, where the scheduler is not Slurm.
+    pub(crate) node_launcher: Option<Text>,
     /// The site's words for each of the scheduler's programs.
     pub(crate) commands: IndexMap<String, Vec<String>>,
     /// Resources without which the site refuses a job.
@@ -69,6 +73,8 @@ pub(crate) struct Limits {
     pub(crate) max_time_s: Option<u64>,
     /// The keys of the limits that only warn.
     pub(crate) second_hand: Vec<String>,
+    /// Whether the queue takes a number of GPUs where others take a number of nodes.
+    pub(crate) counts_gpus: bool,
 }
 
 impl Profile {
@@ -97,6 +103,7 @@ impl Profile {
             })?,
             limits,
             launcher: fields.text("launcher")?,
+            node_launcher: fields.text("node_launcher")?,
             commands: fields.map("commands", |program, node| {
                 let words = shlex::split(&node.string()?).filter(|words| !words.is_empty());
                 Ok((program.to_owned(), words.ok_or_else(|| node.error("expected a program and its arguments"))?))
@@ -107,6 +114,10 @@ impl Profile {
             defaults: fields.get("defaults").cloned().unwrap_or_else(|| Node::empty_map(&tree.origin)),
             tree,
         })
+    }
+
+    pub(crate) fn limits_of(&self, queue: Option<&str>) -> &Limits {
+        queue.and_then(|queue| self.queues.get(queue)).unwrap_or(&self.limits)
     }
 
     /// What templates see as `platform`.
@@ -136,6 +147,7 @@ impl Limits {
             min_time_s: fields.parsed("min_time", units::time_limit)?.or(wider.min_time_s),
             max_time_s: fields.parsed("max_time", units::time_limit)?.or(wider.max_time_s),
             second_hand,
+            counts_gpus: fields.parsed("counts_gpus", units::switch)?.unwrap_or(wider.counts_gpus),
         })
     }
 }

@@ -48,3 +48,11 @@ pub(super) fn checks(patterns: &[Text], complaint: &str) -> Vec<Check> {
     };
     patterns.iter().map(check).collect()
 }
+
+/// LSF reads `#BSUB` anywhere in a script, even in a here-document.
+pub(super) fn refuse_bsub_line(code: &str, source: &Text) -> crate::error::Result<()> {
+    let is_directive = |line: &&str| line.strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("BSUB"));
+    let Some(line) = code.lines().map(str::trim).find(is_directive) else { return Ok(()) };
+    let error = source.origin.error_in("", line, "LSF would read this line as a directive of the job");
+    Err(error.help("move it under `directives`, or put the text into a file under `templates`"))
+}

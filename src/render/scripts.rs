@@ -16,7 +16,7 @@ use super::{Content, Entry, bash, quote, review};
 use crate::error::{Result, Warnings};
 use crate::input::{Engine, Piece, Scope, Template, words};
 use crate::load::Loaded;
-use crate::model::dialect::{Directive, Request, Setting};
+use crate::model::dialect::{Directive, Extra, Request, Setting};
 use crate::model::{Job, SchedulerKind, layout};
 
 /// A job's templates, compiled once for all of its points.
@@ -29,6 +29,7 @@ pub(crate) struct Renderer<'a> {
     directives: Vec<(&'a Directive, Option<Template>)>,
     command: Vec<Template>,
     launcher: Option<Template>,
+    node_launcher: Option<Template>,
     launcher_args: Vec<Template>,
     profiler_args: Vec<Template>,
     modules: Vec<Template>,
@@ -67,6 +68,9 @@ struct Values {
     hook_timeout_s: u64,
     launch: Launch,
     launcher: String,
+    /// For a job that may have several nodes, on a scheduler other than Slurm.
+    node_launcher: Option<String>,
+    ranks_per_node: u32,
     tasks: u32,
     container: Option<ContainerValues>,
     profiler: ProfilerValues,
@@ -97,6 +101,7 @@ impl<'a> Renderer<'a> {
                 .collect::<Result<_>>()?,
             command: compile_all(spec.command.as_slice(), engine)?,
             launcher: compile_optional(spec.launcher.as_ref().or(loaded.profile.launcher.as_ref()), engine)?,
+            node_launcher: compile_optional(loaded.profile.node_launcher.as_ref(), engine)?,
             launcher_args: compile_all(&spec.launcher_args, engine)?,
             profiler_args: compile_all(spec.profiler.as_ref().map_or(&[], |profiler| &profiler.arguments), engine)?,
             modules: compile_all(&spec.modules, engine)?,
@@ -120,7 +125,7 @@ impl<'a> Renderer<'a> {
 
     /// The pieces of other programs' command lines.
     fn arguments(&self) -> impl Iterator<Item = &Template> {
-        self.launcher.iter().chain(&self.launcher_args).chain(&self.profiler_args)
+        self.launcher.iter().chain(&self.node_launcher).chain(&self.launcher_args).chain(&self.profiler_args)
     }
 
     fn own_templates(&self) -> impl Iterator<Item = &Template> {
@@ -246,6 +251,11 @@ impl<'a> Renderer<'a> {
         let (launch, launcher) = launch(launcher.as_deref(), &fill.codes(&self.launcher_args)?, job, profile.scheduler);
         let (setup, reset, samplers) =
             (fill.codes(&self.setup)?, fill.codes(&self.reset)?, self.monitors.values(fill, &|_, _| Ok(()))?);
+        let may_spread = profile.scheduler == SchedulerKind::Lsf && job.resources.ranks_per_node().is_none();
+        let is_on_one_node = job.resources.node_count() == 1 && !(may_spread && job.resources.task_count() > 1);
+        for hook in self.before.iter().chain(&self.after).filter(|_| profile.scheduler == SchedulerKind::Lsf) {
+            super::launch::refuse_bsub_line(&fill.code(hook)?, &hook.source)?;
+        }
         let profiler_args = fill.codes(&self.profiler_args)?;
         let command = fill.codes(&self.command)?.pop().unwrap_or_else(|| ":".to_owned());
         let lines = |template| fill.code(template).map(|code| if code.is_empty() { code } else { code + "\n" });
@@ -253,7 +263,7 @@ impl<'a> Renderer<'a> {
         Ok(Values {
             title: words::one_line(&format!("Job {} of {} on {}{point}", job.id, facts.name, facts.platform)),
             scheduler: profile.scheduler,
-            header: self.header(fill.engine, job, fill.scope, run_dir)?,
+            header: self.ask(fill, job, run_dir, SchedulerKind::header)?,
             modules: modules.iter().flat_map(|names| names.split_whitespace()).map(quote::word).collect(),
             conda,
             conda_root: fill.path(self.conda_root.as_ref())?,
@@ -271,6 +281,8 @@ impl<'a> Renderer<'a> {
             samplers,
             launch,
             launcher,
+            node_launcher: if is_on_one_node { None } else { fill.codes(self.node_launcher.as_slice())?.pop() },
+            ranks_per_node: job.resources.ranks_per_node().unwrap_or(job.resources.task_count()),
             tasks: job.resources.task_count(),
             container,
             profiler: spec
@@ -290,11 +302,19 @@ impl<'a> Renderer<'a> {
         })
     }
 
-    fn header(&self, engine: &Engine, job: &Job, scope: &Scope, run_dir: &Path) -> Result<Vec<String>> {
+    /// The options of an interactive allocation with this job's resources, and a start-up file with its environment.
+    pub(crate) fn interactive(&self, engine: &Engine, job: &Job, scope: &Scope) -> Result<(Vec<String>, String)> {
+        let (fill, nowhere) = (self.fill(engine, scope), Path::new("/"));
+        let start_up = self.layouts.render("shell.sh", &Layouts::context(&self.values(fill, job, "", nowhere)?)?)?;
+        Ok((self.ask(fill, job, nowhere, SchedulerKind::arguments)?, start_up))
+    }
+
+    /// What the job asks of the scheduler, in the form that `spell` gives it.
+    fn ask(&self, fill: Fill<'_>, job: &Job, run_dir: &Path, spell: Spell) -> Result<Vec<String>> {
         let Loaded { spec, facts, profile, .. } = self.loaded;
         let mut extra = Vec::new();
         for (directive, template) in &self.directives {
-            let value = template.as_ref().map(|template| engine.text(template, scope)).transpose()?;
+            let value = template.as_ref().map(|template| fill.engine.text(template, fill.scope)).transpose()?;
             // A value that comes out empty drops its option, so that an option can depend on the point.
             if value.as_deref() != Some("") {
                 extra.push((Setting { option: directive.option.clone(), value }, &directive.source));
@@ -305,8 +325,10 @@ impl<'a> Renderer<'a> {
             job_dir: &layout::job_dir(run_dir, job.id),
             resources: &job.resources,
             tasks_given: spec.variables.iter().any(|variable| variable.name == "tasks"),
+            counts_gpus: profile.limits_of(job.resources.queue.as_deref()).counts_gpus,
         };
-        let prefix = profile.scheduler.directive_prefix().unwrap_or_default();
-        Ok(profile.scheduler.header(&request, &extra)?.iter().map(|line| format!("{prefix} {line}")).collect())
+        spell(profile.scheduler, &request, &extra)
     }
 }
+
+type Spell = fn(SchedulerKind, &Request<'_>, &[Extra<'_>]) -> Result<Vec<String>>;

@@ -1,13 +1,20 @@
 //! The back ends: each builds its scheduler's commands and reads their replies. None decides a job's state.
 
+mod cobalt;
+mod detect;
 mod direct;
+mod lsf;
+mod named;
+mod pbs;
 mod slurm;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use detect::detect_profile;
+
 use crate::error::{Result, Warnings};
 use crate::host::{Command, Reply};
-use crate::model::{Job, JobId, SchedulerKind};
+use crate::model::{Job, JobId, SchedulerKind, layout};
 use crate::store::{Stored, Submission};
 
 /// How long a submit command may take. `sbatch` itself retries for 120 s when the queue is full.
@@ -15,10 +22,14 @@ pub(crate) const SUBMIT_TIMEOUT_S: u64 = 150;
 
 pub(crate) trait Scheduler {
     /// How many jobs one submit command can take.
-    fn batch_size(&self) -> usize;
+    fn batch_size(&self) -> usize {
+        1
+    }
 
     /// The seconds between polls at first, and at most.
-    fn poll_interval(&self) -> (f64, f64);
+    fn poll_interval(&self) -> (f64, f64) {
+        (2.0, 60.0)
+    }
 
     /// Says what in the caller's environment would change a job, and is therefore withheld.
     fn check_environment(&self, _warnings: &mut Warnings) {}
@@ -32,7 +43,12 @@ pub(crate) trait Scheduler {
 
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()>;
 
-    /// What the end of a job's stderr says about how it was stopped, for a job that the scheduler has forgotten.
+    /// The file in a job's folder to which the scheduler writes its notices.
+    fn log_name(&self) -> &'static str {
+        layout::STDERR
+    }
+
+    /// What the end of that file says about how it was stopped, for a job that the scheduler has forgotten.
     fn read_log(&self, _id: &str, _lines: &[String]) -> Option<Verdict> {
         None
     }
@@ -42,6 +58,9 @@ pub(crate) fn of(run: &Stored) -> Box<dyn Scheduler + '_> {
     match run.manifest.scheduler {
         SchedulerKind::Direct => Box::new(direct::Direct { run }),
         SchedulerKind::Slurm => Box::new(slurm::Slurm { run }),
+        SchedulerKind::Lsf => Box::new(lsf::Lsf { run }),
+        SchedulerKind::Cobalt => Box::new(cobalt::Cobalt { run }),
+        SchedulerKind::Pbs => Box::new(pbs::Pbs { run }),
     }
 }
 
@@ -56,9 +75,34 @@ fn program(renamed: &Renamed, name: &str) -> Command {
 pub(crate) fn needed_programs(kind: SchedulerKind, renamed: &Renamed) -> Vec<String> {
     let names: &[&str] = match kind {
         SchedulerKind::Direct => &["bash", "setsid"],
-        SchedulerKind::Slurm => &["sbatch", "squeue", "scancel"],
+        _ => &kind.programs()[..3],
     };
     names.iter().map(|name| program(renamed, name).program().to_owned()).collect()
+}
+
+/// Fails if a program of the right name belongs to another scheduler.
+pub(crate) fn check_identity(kind: SchedulerKind, renamed: &Renamed) -> Result<()> {
+    if kind.programs().contains(&"qsub") { named::check_qsub(kind, program(renamed, "qsub")) } else { Ok(()) }
+}
+
+/// A command that opens a shell with this start-up file, in an allocation with these options.
+pub(crate) fn interactive(kind: SchedulerKind, renamed: &Renamed, options: Vec<String>, start_up: &str) -> Command {
+    let shell = ["/bin/bash", "--rcfile", start_up, "-i"];
+    match kind {
+        SchedulerKind::Direct => Command::new(shell),
+        // As an interactive step, the shell leaves the whole allocation to the `srun`s typed in it.
+        SchedulerKind::Slurm => {
+            let step = ["srun", "--interactive", "--preserve-env", "--pty"];
+            program(renamed, "salloc").without_env(slurm::is_callers_setting).args(options).args(step).args(shell)
+        }
+        SchedulerKind::Lsf => {
+            let words = renamed.get("bsub").into_iter().flatten().filter(|word| *word != lsf::SCRIPT_WORD);
+            let bsub = if renamed.contains_key("bsub") { Command::new(words) } else { Command::new(["bsub"]) };
+            bsub.args(["-Is"]).args(options).args(shell)
+        }
+        // Neither takes a command for an interactive job, in all of its versions.
+        SchedulerKind::Cobalt | SchedulerKind::Pbs => program(renamed, "qsub").args(["-I"]).args(options),
+    }
 }
 
 /// A command that asks whether the scheduler would take `script`, and queues nothing.
@@ -146,5 +190,16 @@ impl Sighting {
 fn job_in(run_dir: &Path, dir: &str) -> Option<JobId> {
     let dir = PathBuf::from(dir);
     let job = dir.file_name()?.to_str()?.parse().ok()?;
-    (crate::model::layout::job_dir(run_dir, job) == dir).then_some(job)
+    (layout::job_dir(run_dir, job) == dir).then_some(job)
+}
+
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    phrases.iter().any(|phrase| text.contains(&phrase.to_lowercase()))
+}
+
+/// A reply of a real scheduler.
+#[cfg(test)]
+fn sample(name: &str) -> String {
+    std::fs::read_to_string(format!("{}/../shared/samples/schedulers/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }

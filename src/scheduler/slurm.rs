@@ -8,7 +8,8 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::{
-    Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict, job_in, program,
+    Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict, job_in, mentions,
+    program,
 };
 use crate::error::{Error, Result, Warnings};
 use crate::host::{self, Command, Reply};
@@ -110,14 +111,6 @@ impl Slurm<'_> {
 }
 
 impl Scheduler for Slurm<'_> {
-    fn batch_size(&self) -> usize {
-        1
-    }
-
-    fn poll_interval(&self) -> (f64, f64) {
-        (2.0, 60.0)
-    }
-
     fn check_environment(&self, warnings: &mut Warnings) {
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let names: Vec<String> = names.filter(|name| name.starts_with("SBATCH_")).collect();
@@ -186,17 +179,12 @@ pub(super) fn trial(renamed: &super::Renamed, script: &str) -> Command {
 }
 
 /// Variables that would overrule a script, filter a listing, or pass an enclosing job's settings on.
-fn is_callers_setting(name: &str) -> bool {
+pub(super) fn is_callers_setting(name: &str) -> bool {
     const NEEDED: [&str; 4] = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"];
-    let is_slurms = ["SBATCH_", "SLURM_", "SLURMD_", "SRUN_", "SQUEUE_", "SACCT_", "SCANCEL_"]
+    let is_slurms = ["SBATCH_", "SALLOC_", "SLURM_", "SLURMD_", "SRUN_", "SQUEUE_", "SACCT_", "SCANCEL_"]
         .iter()
         .any(|start| name.starts_with(start));
     is_slurms && !NEEDED.contains(&name)
-}
-
-fn mentions(text: &str, phrases: &[&str]) -> bool {
-    let text = text.to_lowercase();
-    phrases.iter().any(|phrase| text.contains(&phrase.to_lowercase()))
 }
 
 /// The id and cluster, if exactly one line gives them.

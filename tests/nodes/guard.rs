@@ -52,10 +52,7 @@ fn ends_cleanly(sandbox: &Sandbox, platform: &str, nodes: usize, ending: &str, s
         assert_eq!(job["reason"], format!("setup failed on {} with 7", hosts.lines().next().unwrap()));
         return;
     }
-    for pid in sandbox.job_file(0, "sampler-pids").lines() {
-        let is_gone = || fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
-        eventually("the sampler is gone", is_gone);
-    }
+    sandbox.job_file(0, "sampler-pids").lines().for_each(await_end);
 }
 
 const ENDINGS: [(&str, &str); 4] =
@@ -128,4 +125,31 @@ fn a_job_gets_only_the_scripts_that_it_needs() {
     let sandbox = Sandbox::with_job("{command: 'true', reset: 'true'}");
     sandbox.jobgen("render").ok();
     sandbox.bash("cd jobgen-runs/*/jobs/0 && echo *").ok().prints("guard.sh job.sh launch.sh reset.sh\n");
+}
+
+#[test]
+fn a_checkpoint_signal_leaves_the_guard_alone() {
+    let sandbox =
+        Sandbox::with_job("{setup: echo $PPID >guard, command: 'kill -USR1 $(<guard); sleep 1', reset: echo >>resets}");
+    sandbox.jobgen("run").ok();
+    assert_eq!(sandbox.job_file(0, "resets"), "\n");
+}
+
+#[test]
+fn daemons_of_setup_and_samplers_end_with_the_job_even_without_the_runner() {
+    let sandbox = Sandbox::with_job(
+        r#"
+setup: setsid bash -c 'echo $$ >>daemons; exec sleep 600' &
+monitors: [{name: own, command: echo 5, pattern: '{int}', loop: "setsid bash -c 'echo $$ >>daemons; exec sleep 600'"}]
+command: until [[ -e daemons && $(wc -l <daemons) == 2 ]]; do sleep 0.1; done
+"#,
+    );
+    sandbox.jobgen("render").ok();
+    sandbox.bash("bash jobgen-runs/*/jobs/0/job.sh").ok();
+    sandbox.job_file(0, "daemons").lines().for_each(await_end);
+}
+
+fn await_end(pid: &str) {
+    let is_gone = || fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
+    eventually("the process is gone", is_gone);
 }

@@ -1,31 +1,30 @@
 //! How each scheduler is asked for resources.
 
+mod cobalt;
+mod directive;
+mod lsf;
+mod pbs;
 mod slurm;
 
+use std::fmt::Display;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use directive::Directive;
 
 use super::Resources;
 use crate::error::{Error, Result};
-use crate::input::{Node, Text, units, words};
+use crate::input::{Node, Text, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SchedulerKind {
     Direct,
     Slurm,
-}
-
-/// One option as the user wrote it; its value may be a template.
-#[derive(Clone)]
-pub(crate) struct Directive {
-    /// In its canonical spelling.
-    pub(crate) option: String,
-    pub(crate) value: Option<Text>,
-    pub(crate) source: Text,
+    Lsf,
+    Cobalt,
+    Pbs,
 }
 
 /// One option of a job's header.
@@ -35,6 +34,9 @@ pub(crate) struct Setting {
     pub(crate) value: Option<String>,
 }
 
+/// A user's setting, with the text that it was written as.
+pub(crate) type Extra<'a> = (Setting, &'a Text);
+
 /// What a job's header is made from.
 pub(crate) struct Request<'a> {
     pub(crate) name: &'a str,
@@ -42,10 +44,38 @@ pub(crate) struct Request<'a> {
     pub(crate) resources: &'a Resources,
     /// Whether `tasks` was written, not derived.
     pub(crate) tasks_given: bool,
+    /// Whether the queue takes a number of GPUs where others take a number of nodes.
+    pub(crate) counts_gpus: bool,
+}
+
+trait Dialect {
+    fn prefix(&self) -> &'static str;
+
+    /// The one spelling of an option, unless it would keep jobgen from following the job.
+    fn canonical(&self, option: &str) -> Result<String>;
+
+    /// For an option that may be given more than once, the part of its value that tells the uses apart.
+    fn subject<'a>(&self, _option: &str, _value: &'a str) -> &'a str {
+        ""
+    }
+
+    /// What the job asks for, which an interactive allocation can ask for too.
+    fn settings(&self, request: &Request<'_>, extra: &[Extra<'_>]) -> Result<Vec<Setting>>;
+
+    /// Where the scheduler writes.
+    fn logs(&self, job_dir: &Path) -> Result<Vec<Setting>>;
+
+    /// The value as a directive must spell it, if it can.
+    fn quote(&self, value: &str) -> Option<String>;
+
+    /// What stands between an option and its value.
+    fn joint(&self, _option: &str) -> &'static str {
+        " "
+    }
 }
 
 impl SchedulerKind {
-    pub(crate) const ALL: [Self; 2] = [Self::Direct, Self::Slurm];
+    pub(crate) const ALL: [Self; 5] = [Self::Direct, Self::Slurm, Self::Lsf, Self::Cobalt, Self::Pbs];
 
     pub(super) fn read(node: &Node) -> Result<Self> {
         Ok(Self::ALL[node.one_of("scheduler", &Self::ALL.map(Self::name))?])
@@ -55,21 +85,33 @@ impl SchedulerKind {
         match self {
             Self::Direct => "direct",
             Self::Slurm => "slurm",
+            Self::Lsf => "lsf",
+            Self::Cobalt => "cobalt",
+            Self::Pbs => "pbs",
+        }
+    }
+
+    fn dialect(self) -> Option<&'static dyn Dialect> {
+        match self {
+            Self::Direct => None,
+            Self::Slurm => Some(&slurm::Slurm),
+            Self::Lsf => Some(&lsf::Lsf),
+            Self::Cobalt => Some(&cobalt::Cobalt),
+            Self::Pbs => Some(&pbs::Pbs),
         }
     }
 
     pub(crate) fn directive_prefix(self) -> Option<&'static str> {
-        match self {
-            Self::Direct => None,
-            Self::Slurm => Some("#SBATCH"),
-        }
+        self.dialect().map(Dialect::prefix)
     }
 
-    /// The programs that a profile can rename.
-    pub(super) fn programs(self) -> &'static [&'static str] {
+    /// The programs that a profile can rename. The first three submit, list and cancel.
+    pub(crate) fn programs(self) -> &'static [&'static str] {
         match self {
             Self::Direct => &[],
-            Self::Slurm => &["sbatch", "squeue", "sacct", "scancel"],
+            Self::Slurm => &["sbatch", "squeue", "scancel", "sacct", "salloc"],
+            Self::Lsf => &["bsub", "bjobs", "bkill"],
+            Self::Cobalt | Self::Pbs => &["qsub", "qstat", "qdel"],
         }
     }
 
@@ -78,75 +120,114 @@ impl SchedulerKind {
         match self {
             Self::Direct => &["memory_per_node", "mail"],
             Self::Slurm => &[],
+            Self::Lsf => &["qos"],
+            Self::Cobalt => &["cpus_per_task", "gpus_per_node", "memory_per_node", "qos", "reservation"],
+            Self::Pbs => &["qos", "reservation"],
         }
     }
 
-    /// The directives of a job, without their prefix. Each of `extra` comes with the text that it was written as.
-    pub(crate) fn header(self, request: &Request<'_>, extra: &[(Setting, &Text)]) -> Result<Vec<String>> {
-        for (setting, source) in extra {
-            if let Some(value) = setting.value.as_ref().filter(|value| value.contains(char::is_control)) {
-                return Err(source.error(format!("a directive cannot hold `{}`", words::one_line(value))));
-            }
-        }
-        match self {
-            Self::Direct => Ok(Vec::new()),
-            Self::Slurm => slurm::header(request, extra),
-        }
+    /// The directives of a job.
+    pub(crate) fn header(self, request: &Request<'_>, extra: &[Extra<'_>]) -> Result<Vec<String>> {
+        let Some(dialect) = self.dialect() else { return Ok(Vec::new()) };
+        let line = |setting: &Setting| {
+            let Some(value) = &setting.value else { return Ok(format!("{} {}", dialect.prefix(), setting.option)) };
+            let quoted = dialect.quote(value).filter(|_| !value.contains(char::is_control)).ok_or_else(|| {
+                let holds = |written: &&Extra<'_>| written.0.value.as_ref().is_some_and(|part| value.contains(part));
+                let place = extra.iter().rfind(holds).map(|(_, source)| source.origin.excerpt());
+                let shown = words::one_line(value);
+                Error::input(format!(
+                    "a directive cannot hold `{shown}`, the value of `{}` on {}",
+                    setting.option,
+                    self.name()
+                ))
+                .at(place)
+            })?;
+            Ok(format!("{} {}{}{quoted}", dialect.prefix(), setting.option, dialect.joint(&setting.option)))
+        };
+        dialect.settings(request, extra)?.iter().chain(&dialect.logs(request.job_dir)?).map(line).collect()
     }
-}
 
-impl Directive {
-    pub(crate) fn read(kind: SchedulerKind, source: &Text) -> Result<Self> {
-        let text = source.text.trim();
-        let text = kind.directive_prefix().and_then(|prefix| text.strip_prefix(prefix)).unwrap_or(text).trim_start();
-        let (option, value) = split_option(text).ok_or_else(|| {
-            source.error(format!("`{}` is not an option", words::one_line(text))).help("write `--name=value`")
-        })?;
-        let quoted = ['"', '\''].into_iter().find_map(|quote| value?.strip_prefix(quote)?.strip_suffix(quote));
-        if quoted.is_none() && has_second_option(text) {
-            return Err(source.error("this holds more than one option").help("give each its own item in the list"));
-        }
-        let option = slurm::canonical(option).map_err(|error: Error| error.at(Some(source.origin.excerpt())))?;
-        Ok(Self { option, value: quoted.or(value).map(|value| source.with(value)), source: source.clone() })
+    /// The same request, as the arguments of an interactive allocation.
+    pub(crate) fn arguments(self, request: &Request<'_>, extra: &[Extra<'_>]) -> Result<Vec<String>> {
+        let Some(dialect) = self.dialect() else { return Ok(Vec::new()) };
+        let words = |Setting { option, value }| match value {
+            Some(value) if dialect.joint(&option) == "=" => vec![format!("{option}={value}")],
+            _ => [option].into_iter().chain(value).collect(),
+        };
+        Ok(dialect.settings(request, extra)?.into_iter().flat_map(words).collect())
     }
-}
-
-fn has_second_option(text: &str) -> bool {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\{\{.*?\}\}|\{%.*?%\}"));
-    static OPTION: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\s--?[A-Za-z]"));
-    OPTION.is_match(&TAG.replace_all(text, "_"))
-}
-
-/// `--name=value`, `--name value`, `-N 2` or `-N2`.
-fn split_option(text: &str) -> Option<(&str, Option<&str>)> {
-    let name = text.strip_prefix('-')?;
-    let length = match name.strip_prefix('-') {
-        Some(long) => 2 + long.find(|c| !words::is_name_character(c) && c != '-').unwrap_or(long.len()),
-        None if name.starts_with(|c: char| c.is_ascii_alphabetic()) => 2,
-        None => return None,
-    };
-    let (option, rest) = text.split_at(length);
-    let is_whole = option != "--" && (length == 2 || rest.is_empty() || rest.starts_with(['=', ' ']));
-    let value = rest.strip_prefix('=').unwrap_or(rest).trim_start();
-    is_whole.then_some((option, Some(value).filter(|_| !rest.is_empty())))
 }
 
 impl Setting {
-    fn new(option: &str, value: impl std::fmt::Display) -> Self {
+    fn new(option: &str, value: impl Display) -> Self {
         Self { option: option.to_owned(), value: Some(value.to_string()) }
     }
 
-    fn optional(option: &str, value: Option<impl std::fmt::Display>) -> Option<Self> {
+    fn optional(option: &str, value: Option<impl Display>) -> Option<Self> {
         value.map(|value| Self::new(option, value))
     }
 
     fn flag(option: &str) -> Self {
         Self { option: option.to_owned(), value: None }
     }
+
+    fn text(&self) -> &str {
+        self.value.as_deref().unwrap_or_default()
+    }
 }
 
-/// `HH:MM:SS`, rounded up to a whole minute.
+/// Adds a user's setting, in place of ours for the same thing. It may not replace one of `guarded`: pairs of a
+/// setting's start, such as `-l walltime`, and the resource against which limits were checked.
+fn overlay(
+    dialect: &dyn Dialect,
+    settings: &mut Vec<Setting>,
+    (setting, source): &Extra<'_>,
+    guarded: &[(&str, &str)],
+) -> Result<()> {
+    let identity =
+        |setting: &Setting| format!("{} {}", setting.option, dialect.subject(&setting.option, setting.text()));
+    let Some(own) = settings.iter_mut().find(|own| identity(own) == identity(setting)) else {
+        settings.push(setting.clone());
+        return Ok(());
+    };
+    if let Some((option, resource)) = guarded.iter().find(|(start, _)| *start == identity(own).trim_end()) {
+        let error = source.error(format!("`{option}` is already set by the resource `{resource}`"));
+        return Err(error.help(format!("set `{resource}` under `resources` instead")));
+    }
+    *own = setting.clone();
+    Ok(())
+}
+
+fn cannot_follow(option: &str, instead: &str) -> Error {
+    Error::input(format!("jobgen could not follow a job with `{option}`")).help(instead)
+}
+
+const OWN_LOGS: &str = "a job's logs are job.out and job.err in its folder";
+const OWN_NAME: &str = "use `name`; jobgen finds its jobs by the names that it gives them";
+const OWN_DIR: &str = "use `workdir`";
+const NO_ARRAY: &str = "make the index a parameter, such as `index: {from: 0, to: 9}`";
+const NO_BLOCKING: &str = "use `jobgen submit --wait`, or `jobgen shell`";
+
+fn is_plain(value: &str) -> bool {
+    !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.,:/@+=%".contains(c))
+}
+
+/// For the schedulers that read a directive much as a shell reads a line.
+fn in_double_quotes(value: &str) -> String {
+    if is_plain(value) { value.to_owned() } else { format!("\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"")) }
+}
+
+/// `HH:MM:SS`
 fn clock(seconds: u64) -> String {
-    let minutes = seconds.div_ceil(60);
-    format!("{:02}:{:02}:00", minutes / 60, minutes % 60)
+    format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}
+
+fn gpus(resources: &Resources) -> Option<u32> {
+    resources.gpus_per_node.filter(|gpus| *gpus > 0)
+}
+
+/// What a scheduler that counts nodes is asked for.
+fn node_count(request: &Request<'_>) -> u32 {
+    let per_node = if request.counts_gpus { gpus(request.resources).unwrap_or(1) } else { 1 };
+    request.resources.node_count().saturating_mul(per_node)
 }

@@ -1,8 +1,9 @@
 //! `#SBATCH` lines.
 
-use super::{Request, Setting, clock};
+use std::path::Path;
+
+use super::{Dialect, Extra, Request, Setting, cannot_follow, clock, gpus, in_double_quotes, overlay};
 use crate::error::{Error, Result};
-use crate::input::Text;
 use crate::model::layout::{STDERR, STDOUT};
 
 const SHORT_OPTIONS: [(&str, &str); 26] = [
@@ -35,7 +36,7 @@ const SHORT_OPTIONS: [(&str, &str); 26] = [
 ];
 
 /// Options that limits are checked against or values derived from, so that a directive must not contradict them.
-const RESOURCE_OPTIONS: [(&str, &str); 6] = [
+const GUARDED: [(&str, &str); 6] = [
     ("--nodes", "nodes"),
     ("--ntasks", "tasks"),
     ("--ntasks-per-node", "tasks_per_node"),
@@ -44,42 +45,60 @@ const RESOURCE_OPTIONS: [(&str, &str); 6] = [
     ("--partition", "queue"),
 ];
 
-pub(super) fn canonical(option: &str) -> Result<String> {
-    let long = SHORT_OPTIONS.iter().find(|(short, _)| *short == option).map_or(option, |(_, long)| long);
-    let instead = match long {
-        "--output" | "--error" | "--open-mode" => "a job's logs are job.out and job.err in its folder",
-        "--chdir" => "use `workdir`",
-        "--array" => "make the index a parameter, such as `index: {from: 0, to: 9}`",
-        "--wait" => "use `jobgen submit --wait`",
-        "--wrap" | "--test-only" | "--quiet" | "-Q" => "remove it",
-        _ => return Ok(long.to_owned()),
-    };
-    Err(Error::input(format!("jobgen could not follow a job with `{long}`")).help(instead))
-}
+pub(super) struct Slurm;
 
-pub(super) fn header(request: &Request<'_>, extra: &[(Setting, &Text)]) -> Result<Vec<String>> {
-    let mut settings = from_resources(request)?;
-    for (setting, source) in extra {
-        let Some(own) = settings.iter_mut().find(|own| own.option == setting.option) else {
-            settings.push(setting.clone());
-            continue;
-        };
-        if let Some((option, resource)) = RESOURCE_OPTIONS.iter().find(|(option, _)| *option == own.option) {
-            let error = source.error(format!("`{option}` is already set by the resource `{resource}`"));
-            return Err(error.help(format!("set `{resource}` under `resources` instead")));
-        }
-        *own = match (&own.value, &setting.value) {
-            // Another generic resource, such as `nvme:1`, must not cost the job its GPUs.
-            (Some(gpus), Some(other)) if own.option == "--gres" && !other.contains("gpu") => {
-                Setting::new("--gres", format!("{gpus},{other}"))
-            }
-            _ => setting.clone(),
-        };
+impl Dialect for Slurm {
+    fn prefix(&self) -> &'static str {
+        "#SBATCH"
     }
-    Ok(settings.iter().map(line).collect())
+
+    fn canonical(&self, option: &str) -> Result<String> {
+        let long = SHORT_OPTIONS.iter().find(|(short, _)| *short == option).map_or(option, |(_, long)| long);
+        let instead = match long {
+            "--output" | "--error" | "--open-mode" => super::OWN_LOGS,
+            "--chdir" => super::OWN_DIR,
+            "--array" => super::NO_ARRAY,
+            "--wait" => super::NO_BLOCKING,
+            "--wrap" | "--test-only" | "--quiet" | "-Q" => "remove it",
+            _ => return Ok(long.to_owned()),
+        };
+        Err(cannot_follow(long, instead))
+    }
+
+    fn settings(&self, request: &Request<'_>, extra: &[Extra<'_>]) -> Result<Vec<Setting>> {
+        let mut settings = from_resources(request);
+        for (setting, source) in extra {
+            // Another generic resource, such as `nvme:1`, must not cost the job its GPUs.
+            let setting = match gpus(request.resources)
+                .filter(|_| setting.option == "--gres" && !setting.text().contains("gpu"))
+            {
+                Some(gpus) => Setting::new("--gres", format!("gpu:{gpus},{}", setting.text())),
+                None => setting.clone(),
+            };
+            overlay(self, &mut settings, &(setting, source), &GUARDED)?;
+        }
+        Ok(settings)
+    }
+
+    fn logs(&self, job_dir: &Path) -> Result<Vec<Setting>> {
+        Ok(vec![
+            Setting::new("--output", log_path(job_dir, STDOUT)?),
+            Setting::new("--error", log_path(job_dir, STDERR)?),
+            // Otherwise a second submission of the job would empty the first one's logs.
+            Setting::new("--open-mode", "append"),
+        ])
+    }
+
+    fn quote(&self, value: &str) -> Option<String> {
+        Some(in_double_quotes(value))
+    }
+
+    fn joint(&self, option: &str) -> &'static str {
+        if option.starts_with("--") { "=" } else { " " }
+    }
 }
 
-fn from_resources(request: &Request<'_>) -> Result<Vec<Setting>> {
+fn from_resources(request: &Request<'_>) -> Vec<Setting> {
     let resources = request.resources;
     let tasks =
         resources.tasks.filter(|_| request.tasks_given || resources.nodes.and(resources.tasks_per_node).is_some());
@@ -94,37 +113,23 @@ fn from_resources(request: &Request<'_>) -> Result<Vec<Setting>> {
         Setting::optional("--ntasks", tasks),
         Setting::optional("--ntasks-per-node", resources.tasks_per_node),
         Setting::optional("--cpus-per-task", resources.cpus_per_task),
-        Setting::optional("--gres", resources.gpus_per_node.filter(|gpus| *gpus > 0).map(|gpus| format!("gpu:{gpus}"))),
+        Setting::optional("--gres", gpus(resources).map(|gpus| format!("gpu:{gpus}"))),
         Setting::optional("--mem", resources.memory_per_node_mib.map(memory)),
         (resources.exclusive == Some(true)).then(|| Setting::flag("--exclusive")),
-        Setting::optional("--time", resources.time_limit_s.map(clock)),
+        Setting::optional("--time", resources.time_limit_s.map(|seconds| clock(seconds.next_multiple_of(60)))),
         Setting::optional("--mail-user", resources.mail.as_ref()),
         resources.mail.as_ref().map(|_| Setting::new("--mail-type", "END,FAIL")),
-        Some(Setting::new("--output", log_path(request, STDOUT)?)),
-        Some(Setting::new("--error", log_path(request, STDERR)?)),
-        // Otherwise a second submission of the job would empty the first one's logs.
-        Some(Setting::new("--open-mode", "append")),
     ];
-    Ok(settings.into_iter().flatten().collect())
+    settings.into_iter().flatten().collect()
 }
 
 /// Relative, so that a copied folder keeps its own logs. But Slurm joins a relative path to the folder and then
 /// expands `%` in the whole, which only an absolute path can prevent.
-fn log_path(request: &Request<'_>, file: &str) -> Result<String> {
-    let folder = request.job_dir.to_string_lossy();
+fn log_path(job_dir: &Path, file: &str) -> Result<String> {
+    let folder = job_dir.to_string_lossy();
     if folder.contains('\\') {
         let error = Error::input(format!("Slurm cannot write logs under `{folder}`, as the path holds a backslash"));
         return Err(error.help("render into another folder with --out"));
     }
     Ok(if folder.contains('%') { format!("{}/{file}", folder.replace('%', "%%")) } else { file.to_owned() })
-}
-
-fn line(setting: &Setting) -> String {
-    let Some(value) = &setting.value else { return setting.option.clone() };
-    let joint = if setting.option.starts_with("--") { '=' } else { ' ' };
-    if !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.,:/@+=%".contains(c)) {
-        format!("{}{joint}{value}", setting.option)
-    } else {
-        format!("{}{joint}\"{}\"", setting.option, value.replace('\\', r"\\").replace('"', "\\\""))
-    }
 }

@@ -1,0 +1,94 @@
+//! `#COBALT` lines.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+
+use super::{Dialect, Extra, Request, Setting, cannot_follow, node_count, overlay};
+use crate::error::{Error, Result};
+use crate::model::layout::{COBALT_LOG, SCHEDULER_LOG};
+
+const LONG_OPTIONS: [(&str, &str); 5] =
+    [("--nodecount", "-n"), ("--time", "-t"), ("--project", "-A"), ("--queue", "-q"), ("--notify", "-M")];
+const GUARDED: [(&str, &str); 3] = [("-n", "nodes"), ("-t", "time"), ("-q", "queue")];
+/// Cobalt refuses less.
+const LEAST_MINUTES: u64 = 5;
+
+pub(super) struct Cobalt;
+
+impl Dialect for Cobalt {
+    fn prefix(&self) -> &'static str {
+        "#COBALT"
+    }
+
+    fn canonical(&self, option: &str) -> Result<String> {
+        let instead = match option {
+            "-o" | "-e" | "-O" | "--output" | "--error" | "--outputprefix" | "--debuglog" => super::OWN_LOGS,
+            "--jobname" => super::OWN_NAME,
+            "--cwd" => super::OWN_DIR,
+            "-I" | "--interactive" => super::NO_BLOCKING,
+            _ => {
+                return Ok(LONG_OPTIONS
+                    .iter()
+                    .find(|(long, _)| *long == option)
+                    .map_or(option, |(_, short)| short)
+                    .to_owned());
+            }
+        };
+        Err(cannot_follow(option, instead))
+    }
+
+    fn subject<'a>(&self, option: &str, value: &'a str) -> &'a str {
+        if ["--attrs", "--env"].contains(&option) { value } else { "" }
+    }
+
+    fn settings(&self, request: &Request<'_>, extra: &[Extra<'_>]) -> Result<Vec<Setting>> {
+        let resources = request.resources;
+        let settings = [
+            Some(Setting::new("--jobname", request.name)),
+            Setting::optional("-A", resources.account.as_ref()),
+            Setting::optional("-q", resources.queue.as_ref()),
+            Some(Setting::new("-n", node_count(request))),
+            // Both are required. 0 asks for the queue's limit.
+            Some(Setting::new(
+                "-t",
+                resources.time_limit_s.map_or(0, |seconds| seconds.div_ceil(60).max(LEAST_MINUTES)),
+            )),
+            Setting::optional("-M", resources.mail.as_ref()),
+        ];
+        let mut settings: Vec<Setting> = settings.into_iter().flatten().collect();
+        // A second `--attrs` is an error to Cobalt.
+        let mut attributes: IndexMap<&str, &str> = IndexMap::new();
+        for written in extra {
+            if written.0.option == "--attrs" {
+                attributes
+                    .extend(written.0.text().split(':').map(|pair| (pair.split('=').next().unwrap_or(pair), pair)));
+            } else {
+                overlay(self, &mut settings, written, &GUARDED)?;
+            }
+        }
+        let attributes: Vec<&str> = attributes.into_values().collect();
+        settings.extend((!attributes.is_empty()).then(|| Setting::new("--attrs", attributes.join(":"))));
+        Ok(settings)
+    }
+
+    fn logs(&self, job_dir: &Path) -> Result<Vec<Setting>> {
+        if job_dir.to_string_lossy().contains(char::is_whitespace) {
+            let error = Error::input(format!(
+                "Cobalt cannot run `{}`, as it deletes the spaces from a script's path",
+                job_dir.display()
+            ));
+            return Err(error.help("render into another folder with --out"));
+        }
+        Ok(vec![
+            Setting::new("-o", SCHEDULER_LOG),
+            Setting::new("-e", SCHEDULER_LOG),
+            Setting::new("--debuglog", COBALT_LOG),
+        ])
+    }
+
+    /// A directive is split at white space and nothing more, so quotes would become part of the value.
+    fn quote(&self, value: &str) -> Option<String> {
+        (!value.contains(char::is_whitespace)).then(|| value.to_owned())
+    }
+}

@@ -1,0 +1,78 @@
+//! `#BSUB` lines.
+
+use std::path::Path;
+
+use super::{Dialect, Extra, Request, Setting, cannot_follow, gpus, is_plain, overlay};
+use crate::error::Result;
+use crate::model::layout::SCHEDULER_LOG;
+
+const GUARDED: [(&str, &str); 4] = [("-n", "tasks"), ("-R span", "tasks_per_node"), ("-W", "time"), ("-q", "queue")];
+
+pub(super) struct Lsf;
+
+impl Dialect for Lsf {
+    fn prefix(&self) -> &'static str {
+        "#BSUB"
+    }
+
+    fn canonical(&self, option: &str) -> Result<String> {
+        let instead = match option {
+            "-o" | "-oo" | "-e" | "-eo" => super::OWN_LOGS,
+            "-J" => super::OWN_NAME,
+            "-cwd" => super::OWN_DIR,
+            "-K" | "-I" | "-Is" | "-Ip" => super::NO_BLOCKING,
+            _ => return Ok(option.to_owned()),
+        };
+        Err(cannot_follow(option, instead))
+    }
+
+    fn subject<'a>(&self, option: &str, value: &'a str) -> &'a str {
+        if option == "-R" { value.split('[').next().unwrap_or(value) } else { "" }
+    }
+
+    fn settings(&self, request: &Request<'_>, extra: &[Extra<'_>]) -> Result<Vec<Setting>> {
+        let resources = request.resources;
+        let minutes = resources.time_limit_s.map(|seconds| seconds.div_ceil(60));
+        let settings = [
+            Some(Setting::new("-J", request.name)),
+            Setting::optional("-P", resources.account.as_ref()),
+            Setting::optional("-q", resources.queue.as_ref()),
+            Setting::optional("-U", resources.reservation.as_ref()),
+            // LSF counts slots, one for each rank, and not nodes.
+            Setting::optional("-n", resources.tasks),
+            Setting::optional("-R", resources.ranks_per_node().map(|ranks| format!("span[ptile={ranks}]"))),
+            Setting::optional("-R", resources.cpus_per_task.map(|cores| format!("affinity[core({cores})]"))),
+            // A bare number would be in the site's own unit.
+            Setting::optional("-R", resources.memory_per_node_mib.map(|mib| format!("rusage[mem={mib}MB/host]"))),
+            Setting::optional("-gpu", gpus(resources).map(|gpus| format!("num={gpus}"))),
+            (resources.exclusive == Some(true)).then(|| Setting::flag("-x")),
+            Setting::optional("-W", minutes.map(|minutes| format!("{}:{:02}", minutes / 60, minutes % 60))),
+            Setting::optional("-u", resources.mail.as_ref()),
+            resources.mail.as_ref().map(|_| Setting::flag("-N")),
+        ];
+        let mut settings: Vec<Setting> = settings.into_iter().flatten().collect();
+        for (setting, source) in extra {
+            // A mode alone must not put the number of GPUs back to one.
+            let setting = match gpus(resources).filter(|_| setting.option == "-gpu" && !setting.text().contains("num="))
+            {
+                Some(gpus) => Setting::new("-gpu", format!("num={gpus}:{}", setting.text())),
+                None => setting.clone(),
+            };
+            overlay(self, &mut settings, &(setting, source), &GUARDED)?;
+        }
+        Ok(settings)
+    }
+
+    /// This file appears only when the job ends, and LSF adds a report to it, so the script keeps its own logs.
+    fn logs(&self, _: &Path) -> Result<Vec<Setting>> {
+        Ok(vec![Setting::new("-o", SCHEDULER_LOG)])
+    }
+
+    fn quote(&self, value: &str) -> Option<String> {
+        if is_plain(value) && !value.contains('=') {
+            return Some(value.to_owned());
+        }
+        let quote = ['"', '\''].into_iter().find(|quote| !value.contains([*quote, '\\']))?;
+        Some(format!("{quote}{value}{quote}"))
+    }
+}

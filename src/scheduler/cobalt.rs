@@ -1,0 +1,111 @@
+//! Cobalt. It forgets a job the moment that it ends, so its log in the job's folder has to tell how.
+
+use super::named::{self, Listed};
+use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, program};
+use crate::error::Result;
+use crate::host::{Command, Reply};
+use crate::model::layout;
+use crate::store::Stored;
+
+pub(super) struct Cobalt<'a> {
+    pub(super) run: &'a Stored,
+}
+
+impl Cobalt<'_> {
+    fn list(&self, ids: &[&str]) -> Result<Vec<Listed>> {
+        let command = program(&self.run.manifest.commands, "qstat").args(["-l", "--header", "JobID:State:JobName"]);
+        let reply = command.args(ids.iter().copied()).run()?;
+        // Knowing none of the ids and being unreachable have the same status, but the first is silent.
+        if reply.status == Some(1) && reply.stderr.trim().is_empty() && reply.stdout.trim().is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(rows(&reply.checked()?.stdout))
+    }
+}
+
+impl Scheduler for Cobalt<'_> {
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        named::submit(self.run, batch.jobs[0].id, "--jobname").args([format!("./{}", layout::JOB_SCRIPT)])
+    }
+
+    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
+        let first_words = reply.stdout.lines().filter_map(|line| line.split_whitespace().next());
+        named::submitted(first_words.filter(|word| word.parse::<u64>().is_ok()).map(str::to_owned).collect(), reply)
+    }
+
+    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
+        named::query(self.run, questions, |ids| self.list(ids))
+    }
+
+    fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
+        named::cancel(self.run, jobs)
+    }
+
+    fn log_name(&self) -> &'static str {
+        layout::COBALT_LOG
+    }
+
+    fn read_log(&self, _: &str, lines: &[String]) -> Option<Verdict> {
+        verdict(lines)
+    }
+}
+
+/// A job that was stopped may also get a line that says it completed "normally", as it does for any exit code.
+fn verdict(lines: &[String]) -> Option<Verdict> {
+    let after = |phrase: &str| lines.iter().rev().find_map(|line| Some(line.split_once(phrase)?.1));
+    let exited = |rest: &str| match rest.split(';').next().unwrap_or(rest) {
+        "0" => Verdict::Completed,
+        code => Verdict::Failed(format!("Cobalt says that it exited with {code}")),
+    };
+    let stopped = after("maximum execution time exceeded").map(|_| Verdict::Timeout);
+    stopped
+        .or(after("user delete requested").map(|_| Verdict::Cancelled))
+        .or(after("with an exit code of ").map(exited))
+}
+
+fn rows(listing: &str) -> Vec<Listed> {
+    let mut rows: Vec<Listed> = Vec::new();
+    for (key, value) in listing.lines().filter_map(|line| line.split_once(':')) {
+        match (key.trim().to_lowercase().as_str(), value.trim(), rows.last_mut()) {
+            ("jobid", id, _) => {
+                rows.push(Listed { id: id.to_owned(), name: String::new(), status: Status::Running(None) })
+            }
+            ("jobname", name, Some(row)) if name != "-" => name.clone_into(&mut row.name),
+            ("state", state, Some(row)) => row.status = status(state),
+            _ => {}
+        }
+    }
+    rows
+}
+
+fn status(state: &str) -> Status {
+    let waits = |meaning: &str| Status::Queued(Some(format!("{state}: {meaning}")));
+    match state {
+        "queued" => Status::Queued(None),
+        "user_hold" => waits("held, perhaps for a file system that is down; `qrls` lets it go"),
+        "admin_hold" => waits("held by an administrator"),
+        "dep_hold" => waits("waiting for another job"),
+        "maxrun_hold" => waits("you have as many jobs running as the queue allows"),
+        "dep_fail" => waits("it cannot start as requested; cancel it"),
+        "preempted" => waits("waiting to start again"),
+        "running" | "starting" => Status::Running(None),
+        other => Status::Running(Some(other.to_owned())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample;
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the shared samples"]
+    fn real_replies_are_read() {
+        let held = &rows(&sample("cobalt-qstat-full-head.txt"))[0];
+        assert_eq!((held.id.as_str(), held.name.as_str()), ("347106", "hold_job"));
+        let unknown_states = rows(&sample("cobalt-qstat-header.txt"));
+        assert_eq!(unknown_states.iter().map(|row| row.id.as_str()).collect::<Vec<_>>(), ["1", "2", "3"]);
+        assert_eq!(unknown_states[2].status, Status::Running(Some("*".into())));
+        assert_eq!(verdict(&[sample("cobalt-log-exit.txt")]), Some(Verdict::Completed));
+    }
+}

@@ -1,0 +1,131 @@
+//! IBM Spectrum LSF.
+
+use super::named::{self, Listed};
+use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, mentions, program};
+use crate::error::Result;
+use crate::host::{Command, Reply};
+use crate::model::layout;
+use crate::store::Stored;
+
+/// In a profile's `bsub` command, asks for the script as an argument and not on standard input.
+pub(super) const SCRIPT_WORD: &str = "{script}";
+
+pub(super) struct Lsf<'a> {
+    pub(super) run: &'a Stored,
+}
+
+impl Lsf<'_> {
+    fn list(&self, ids: &[&str]) -> Result<Vec<Listed>> {
+        let ask = |reason: &str| {
+            let fields = format!("jobid stat exit_code exit_reason {reason} job_name delimiter='|'");
+            let command = program(&self.run.manifest.commands, "bjobs").args(["-noheader", "-o", &fields]);
+            command.args(if ids.is_empty() { &["-a"] } else { ids }.iter().copied()).run()
+        };
+        let mut reply = ask("pend_reason")?;
+        if !reply.succeeded() && mentions(&format!("{}{}", reply.stderr, reply.stdout), &["pend_reason", "field name"])
+        {
+            reply = ask("exit_reason")?;
+        }
+        // Whether an unknown id changes the exit status is up to the site.
+        let rows: Vec<Listed> = reply.stdout.lines().filter_map(row).collect();
+        let is_answer = mentions(&format!("{}{}", reply.stderr, reply.stdout), &["is not found", "job found"]);
+        if rows.is_empty() && !is_answer && (!reply.succeeded() || !reply.stderr.trim().is_empty()) {
+            return Err(crate::error::Error::outside(reply.complaint()));
+        }
+        Ok(rows)
+    }
+}
+
+impl Scheduler for Lsf<'_> {
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        let job = batch.jobs[0].id;
+        // Given as an argument, the script is a plain command to most sites, and its directives go unread.
+        named::submit(self.run, job, "-J").with_file(SCRIPT_WORD, layout::JOB_SCRIPT)
+    }
+
+    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
+        named::submitted(reply.stdout.lines().filter_map(submitted_id).collect(), reply)
+    }
+
+    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
+        named::query(self.run, questions, |ids| self.list(ids))
+    }
+
+    fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
+        named::cancel(self.run, jobs)
+    }
+
+    fn log_name(&self) -> &'static str {
+        layout::SCHEDULER_LOG
+    }
+
+    fn read_log(&self, _: &str, lines: &[String]) -> Option<Verdict> {
+        let last_report = lines.rsplit(|line| line.starts_with("Sender: LSF")).next()?;
+        last_report.iter().find_map(|line| {
+            verdict(line).or_else(|| line.starts_with("Exited").then(|| Verdict::Failed(format!("LSF says: {line}"))))
+        })
+    }
+}
+
+fn submitted_id(line: &str) -> Option<String> {
+    let (id, _) = line.split_once("Job <")?.1.split_once("> is submitted")?;
+    id.parse::<u64>().is_ok().then(|| id.to_owned())
+}
+
+/// From a reason such as `TERM_RUNLIMIT: job killed after reaching LSF run time limit`.
+fn verdict(reason: &str) -> Option<Verdict> {
+    Some(match reason.strip_prefix("TERM_")?.split(':').next()? {
+        "RUNLIMIT" | "CPULIMIT" | "DEADLINE" | "WINDOW" => Verdict::Timeout,
+        "MEMLIMIT" | "SWAP" => Verdict::OutOfMemory,
+        "OWNER" | "FORCE_OWNER" | "ADMIN" | "FORCE_ADMIN" | "BUCKET_KILL" => Verdict::Cancelled,
+        "PREEMPT" | "REQUEUE_OWNER" | "REQUEUE_ADMIN" | "REQUEUE_RC" => Verdict::Preempted,
+        "ZOMBIE" => Verdict::NodeFailure,
+        _ => Verdict::Failed(format!("LSF says {reason}")),
+    })
+}
+
+/// The delimiter is not escaped in values, so the name is taken from the end.
+fn row(line: &str) -> Option<Listed> {
+    let (rest, name) = line.trim().rsplit_once('|')?;
+    let fields: Vec<&str> = rest.splitn(5, '|').collect();
+    let [id, state, exit_code, exit_reason, pending] = fields[..] else { return None };
+    let status = match state {
+        "PEND" | "PROV" | "WAIT" => {
+            Status::Queued(Some(pending.trim_end_matches([';', ' ']).to_owned()).filter(|reason| reason != "-"))
+        }
+        "PSUSP" => Status::Queued(Some("held; `bresume` lets it go".to_owned())),
+        "RUN" => Status::Running(None),
+        "DONE" | "PDONE" => Status::Ended(Verdict::Completed),
+        "EXIT" => Status::Ended(
+            verdict(exit_reason).unwrap_or_else(|| Verdict::Failed(format!("LSF says EXIT ({exit_code})"))),
+        ),
+        "USUSP" | "SSUSP" => Status::Running(Some("suspended".to_owned())),
+        other => Status::Running(Some(format!("LSF says {other}"))),
+    };
+    id.parse::<u64>().is_ok().then(|| Listed { id: id.to_owned(), name: name.to_owned(), status })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample;
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the shared samples"]
+    fn real_replies_are_read() {
+        let ids: Vec<String> = sample("lsf-messages.txt").lines().filter_map(submitted_id).collect();
+        assert_eq!(ids, ["764254593"]);
+        // The capture has other columns; its values are put into ours.
+        let in_our_columns = |line: &str| {
+            let cells: Vec<&str> = line.split('|').collect();
+            row(&[cells[0], cells[1], "-", cells[2], "-", cells[13]].join("|")).unwrap()
+        };
+        let rows: Vec<Listed> = sample("lsf-bjobs-delimited.txt").lines().map(in_our_columns).collect();
+        assert_eq!(rows[0].status, Status::Ended(Verdict::Timeout));
+        assert_eq!((&rows[1].status, &rows[3].status), (&Status::Queued(None), &Status::Running(None)));
+        assert_eq!(
+            rows[6],
+            Listed { id: "764399747".into(), name: "test".into(), status: Status::Ended(Verdict::Completed) }
+        );
+    }
+}

@@ -1,0 +1,114 @@
+//! What LSF, Cobalt and PBS share. They list no folder to know a job by, so each job is submitted under a name that
+//! only this run, in this place, gives it.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::{Answer, Question, SUBMIT_TIMEOUT_S, Sighting, Status, Submitted, mentions, program};
+use crate::error::{Error, Result};
+use crate::host::{Command, Reply};
+use crate::input::words;
+use crate::model::{JobId, SchedulerKind};
+use crate::store::Stored;
+
+const IDS_PER_CALL: usize = 2000;
+
+/// A job as a scheduler lists it.
+#[derive(Debug, PartialEq)]
+pub(super) struct Listed {
+    pub(super) id: String,
+    pub(super) name: String,
+    pub(super) status: Status,
+}
+
+/// Ends every name of the run. FNV-1a, since the standard hasher may change between releases.
+fn mark(run: &Stored) -> String {
+    let seed = format!("{} {}", run.dir.display(), run.manifest.created);
+    let hash = seed.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    format!(".{hash:08x}")
+}
+
+/// Runs the first of the scheduler's programs in the job's folder, with `name_option` naming the job.
+pub(super) fn submit(run: &Stored, job: JobId, name_option: &str) -> Command {
+    let name = format!("{}-{job}{}", words::slug(&run.manifest.facts.name), mark(run));
+    let command = program(&run.manifest.commands, run.manifest.scheduler.programs()[0]).options([name_option, &name]);
+    command.dir(&run.job_dir(job)).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+}
+
+/// `ids` are those on the lines of the reply that have an id's shape.
+pub(super) fn submitted(ids: Vec<String>, reply: &Reply) -> Submitted {
+    const LIMITS: [&str; 6] =
+        ["threshold reached", "job limit", "would exceed", "maximum number of jobs", "maxqueued", "limit of"];
+    const NO_ANSWER: [&str; 7] =
+        ["timed out", "timeout", "time out", "end of file", "connection reset", "failed in an lsf library", "protocol"];
+    let said = format!("{}{}", reply.stderr, reply.stdout);
+    match reply.status {
+        Some(0) | None if ids.len() == 1 => Submitted::Accepted { ids, cluster: None },
+        None | Some(0) => Submitted::Uncertain(reply.complaint()),
+        _ if !ids.is_empty() || mentions(&said, &NO_ANSWER) => Submitted::Uncertain(reply.complaint()),
+        _ if mentions(&said, &LIMITS)
+            && mentions(&said, &["job", "queued"])
+            && !mentions(&said, &["walltime", "run limit"]) =>
+        {
+            Submitted::AtLimit(reply.complaint())
+        }
+        _ => Submitted::Refused(reply.complaint()),
+    }
+}
+
+/// `list` lists the jobs with these ids, or with none all of the user's.
+pub(super) fn query(
+    run: &Stored,
+    questions: &[Question<'_>],
+    list: impl Fn(&[&str]) -> Result<Vec<Listed>>,
+) -> Result<Answer> {
+    let ids: Vec<&str> = questions.iter().filter_map(|question| question.id).collect();
+    let seeks_name = questions.iter().any(|question| question.id.is_none() && question.submission.is_some());
+    let mut rows = Vec::new();
+    for chunk in ids.chunks(IDS_PER_CALL).chain(seeks_name.then_some(&[][..])) {
+        rows.extend(list(chunk)?);
+    }
+    let by_job: HashMap<JobId, &Question<'_>> = questions.iter().map(|question| (question.job, question)).collect();
+    let by_id: HashMap<&str, &Question<'_>> =
+        questions.iter().filter_map(|question| Some((question.id?, question))).collect();
+    let mark = mark(run);
+    let sighting = |row: Listed| {
+        let named = row.name.strip_suffix(&mark).and_then(|name| by_job.get(&name.rsplit('-').next()?.parse().ok()?));
+        // Submitted by hand, a job has the name in its script. Under any other name its id has been recycled.
+        let has_plain_name = |question: &&&Question<'_>| {
+            row.name.is_empty() || row.name == format!("{}-{}", words::slug(&run.manifest.facts.name), question.job)
+        };
+        let question = named.or_else(|| by_id.get(row.id.as_str()).filter(has_plain_name))?;
+        Some(Sighting { job: question.job, id: row.id, cluster: None, submitted: None, status: row.status })
+    };
+    Ok(Answer { sightings: rows.into_iter().filter_map(sighting).collect(), gap: None })
+}
+
+/// A job that has just ended makes these commands complain, and that is no failure.
+pub(super) fn cancel(run: &Stored, jobs: &[&Sighting]) -> Result<()> {
+    const ENDED: [&str; 4] = ["finished", "no matching job", "unknown job id", "invalid for state"];
+    let mut jobs = jobs.to_vec();
+    // Waiting jobs go first, or they would start as the running ones end.
+    jobs.sort_by_key(|job| !matches!(job.status, Status::Queued(_)));
+    for chunk in jobs.chunks(IDS_PER_CALL) {
+        let command = program(&run.manifest.commands, run.manifest.scheduler.programs()[2]);
+        let reply = command.args(chunk.iter().map(|job| &job.id)).run()?;
+        if !mentions(&format!("{}{}", reply.stderr, reply.stdout), &ENDED) {
+            reply.checked()?;
+        }
+    }
+    Ok(())
+}
+
+/// Cobalt and PBS both have a `qsub`, and each would run the other's script with its directives unread.
+pub(super) fn check_qsub(kind: SchedulerKind, qsub: Command) -> Result<()> {
+    let Ok(reply) = qsub.options(["--version"]).run() else { return Ok(()) };
+    let said = format!("{}{}", reply.stdout, reply.stderr);
+    let (found, owner) = match kind {
+        SchedulerKind::Cobalt if said.contains("pbs_version") => (SchedulerKind::Pbs, "PBS"),
+        SchedulerKind::Pbs if said.contains("Cobalt") => (SchedulerKind::Cobalt, "Cobalt"),
+        _ => return Ok(()),
+    };
+    let error = Error::outside(format!("the `qsub` here is {owner}'s, but this job is for {}", kind.name()));
+    Err(error.help(format!("render for `{}`, or name the right program under the profile's `commands`", found.name())))
+}

@@ -1,0 +1,114 @@
+//! PBS Professional and `OpenPBS`. Listings are read as text, because their JSON can be invalid.
+
+use std::collections::HashMap;
+
+use super::named::{self, Listed};
+use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, mentions, program};
+use crate::error::Result;
+use crate::host::{Command, Reply};
+use crate::model::layout;
+use crate::store::Stored;
+
+pub(super) struct Pbs<'a> {
+    pub(super) run: &'a Stored,
+}
+
+impl Pbs<'_> {
+    /// Without ids only live jobs are listed, since a server's whole history can be huge.
+    fn list(&self, ids: &[&str]) -> Result<Vec<Listed>> {
+        let ask = |history: bool| {
+            let command = program(&self.run.manifest.commands, "qstat").args(history.then_some("-x")).args(["-f"]);
+            command.args(ids.iter().copied()).run()
+        };
+        let mut reply = ask(!ids.is_empty())?;
+        if reply.stderr.contains("not configured to maintain job history") {
+            reply = ask(false)?;
+        }
+        let is_forgotten = |line: &str| mentions(line, &["Unknown Job Id", "Job has finished"]);
+        let only_forgot = reply.stderr.lines().any(is_forgotten) && !mentions(&reply.stderr, &["cannot connect"]);
+        Ok(rows(&if only_forgot { reply } else { reply.checked()? }.stdout))
+    }
+}
+
+impl Scheduler for Pbs<'_> {
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        named::submit(self.run, batch.jobs[0].id, "-N").args([layout::JOB_SCRIPT])
+    }
+
+    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
+        let is_id = |line: &&str| {
+            !line.contains(' ') && line.split('.').next().is_some_and(|number| number.parse::<u64>().is_ok())
+        };
+        named::submitted(reply.stdout.lines().map(str::trim).filter(is_id).map(str::to_owned).collect(), reply)
+    }
+
+    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
+        named::query(self.run, questions, |ids| self.list(ids))
+    }
+
+    fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
+        named::cancel(self.run, jobs)
+    }
+
+    fn log_name(&self) -> &'static str {
+        layout::SCHEDULER_LOG
+    }
+
+    fn read_log(&self, _: &str, lines: &[String]) -> Option<Verdict> {
+        let cause = lines.iter().rev().find_map(|line| Some(line.split_once("PBS: job killed: ")?.1))?;
+        Some(match cause.split(' ').next()? {
+            "walltime" | "cput" => Verdict::Timeout,
+            "mem" | "vmem" => Verdict::OutOfMemory,
+            _ => Verdict::Failed(format!("PBS killed it: {cause}")),
+        })
+    }
+}
+
+fn rows(listing: &str) -> Vec<Listed> {
+    // A line that starts with a tab continues the one before.
+    let listing = format!("\n{}", listing.replace("\n\t", ""));
+    let row = |block: &str| {
+        let mut lines = block.lines();
+        let id = lines.next()?.trim().to_owned();
+        let fields: HashMap<&str, &str> = lines.filter_map(|line| line.trim_start().split_once(" = ")).collect();
+        Some(Listed { id, name: (*fields.get("Job_Name").unwrap_or(&"")).to_owned(), status: status(&fields) })
+    };
+    listing.split("\nJob Id:").skip(1).filter_map(row).collect()
+}
+
+fn status(fields: &HashMap<&str, &str>) -> Status {
+    let comment = fields.get("comment").map(|comment| (*comment).to_owned());
+    match *fields.get("job_state").unwrap_or(&"no state") {
+        "Q" | "W" | "T" | "M" => Status::Queued(comment),
+        "H" => Status::Queued(comment.or_else(|| Some("held; `qrls` lets it go".to_owned()))),
+        "R" | "B" => Status::Running(None),
+        "E" => Status::Running(Some("exiting".to_owned())),
+        "S" | "U" => Status::Running(Some("suspended".to_owned())),
+        "F" | "X" => Status::Ended(match fields.get("Exit_status").and_then(|status| status.parse::<i32>().ok()) {
+            Some(-29 | -28) => Verdict::Timeout,
+            Some(-27 | -26) => Verdict::OutOfMemory,
+            Some(-3 | -11 | -14 | -20) => Verdict::NodeFailure,
+            _ if fields.get("substate") == Some(&"91") => Verdict::Cancelled,
+            Some(0) => Verdict::Completed,
+            Some(status) => Verdict::Failed(format!("PBS gives the exit status {status}")),
+            None => Verdict::Failed(format!("PBS never ran it: {}", comment.as_deref().unwrap_or("no reason given"))),
+        }),
+        other => Status::Running(Some(format!("PBS says {other}"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::sample;
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the shared samples"]
+    fn a_real_listing_is_read() {
+        let rows = rows(&sample("pbs-qstat-full.txt"));
+        assert_eq!((rows.len(), rows[0].id.as_str(), rows[0].name.as_str()), (1, "68350.mycluster", "cell-Qnormal"));
+        assert!(
+            matches!(&rows[0].status, Status::Queued(Some(reason)) if reason.starts_with("Not Running") && !reason.contains('\t'))
+        );
+    }
+}
