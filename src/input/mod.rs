@@ -1,8 +1,9 @@
-//! Reading what users write: YAML with spelling and positions, units, and expressions.
+//! Reading what users write: YAML with spelling and positions, units, expressions, and printed numbers.
 
 mod expression;
 mod filters;
 mod node;
+pub(crate) mod printed;
 mod source;
 mod tags;
 mod template;

@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use regex::bytes::Regex;
+use regex::bytes::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use super::reduce::{Reducer, tidy};
 use crate::error::{Error, Result};
-use crate::input::{Engine, Scope, Template, value};
-use crate::model::{Metric, MetricSource, Reduce, compile_pattern, layout};
+use crate::input::printed::Capture;
+use crate::input::{Engine, Scope, Template, value, words};
+use crate::model::{Metric, MetricSource, Reduce, layout};
 
 /// The results that a `value` may use besides other metrics.
 const MEASURED: [&str; 5] = ["runtime_s", "exit_code", "energy_wh", "mean_power_w", "peak_power_w"];
@@ -19,7 +20,7 @@ const MEASURED: [&str; 5] = ["runtime_s", "exit_code", "energy_wh", "mean_power_
 pub(crate) struct Metrics(Vec<(String, Reader)>);
 
 enum Reader {
-    Pattern { pattern: Regex, file: Option<Template>, reduce: Reduce },
+    Pattern { pattern: Regex, written: String, file: Option<Template>, reduce: Reduce },
     Json { path: Template, file: Template, reduce: Reduce },
     Value(Template),
 }
@@ -43,7 +44,8 @@ impl Metrics {
                 |text| engine.template(text).and_then(|template| template.check_names(names).map(|()| template));
             let reader = match &metric.source {
                 MetricSource::Pattern { pattern, file, reduce } => Reader::Pattern {
-                    pattern: compile_pattern(pattern)?,
+                    pattern: Metric::compile(pattern)?,
+                    written: words::one_line(pattern.text.trim_end()),
                     file: file.as_ref().map(checked).transpose()?,
                     reduce: *reduce,
                 },
@@ -119,7 +121,7 @@ impl Reader {
         };
         let unreadable = |name: &str, cause: &io::Error| Error::file("read", Path::new(name), cause);
         match self {
-            Self::Pattern { pattern, file, reduce } => {
+            Self::Pattern { pattern, written, file, reduce } => {
                 let logs =
                     || [layout::STDOUT, layout::STDERR].map(|log| (places.job_dir.join(log), log.to_owned())).to_vec();
                 let mut reducer = Reducer::new(*reduce);
@@ -128,8 +130,11 @@ impl Reader {
                         scan(&path, pattern, &mut reducer).map_err(|cause| unreadable(&name, &cause))?;
                     }
                 }
-                let has_value = reducer.has_matched() || *reduce == Reduce::Count;
-                if has_value { Ok(reducer.finish()) } else { Err(Error::input("its pattern did not match")) }
+                if reducer.has_matched() || *reduce == Reduce::Count {
+                    return result(reducer);
+                }
+                let help = "correct it, and read the logs again with `jobgen collect -f JOBFILE`";
+                Err(Error::input(format!("its pattern `{written}` did not match; {help}")))
             }
             Self::Json { path, file, reduce } => {
                 let ((file, name), path) = (locate(file)?, engine.text(path, scope)?);
@@ -148,7 +153,7 @@ impl Reader {
                     }
                 }
                 if reducer.has_matched() {
-                    Ok(reducer.finish())
+                    result(reducer)
                 } else {
                     Err(Error::input(format!("`{name}` has nothing at `{path}`")))
                 }
@@ -163,6 +168,13 @@ impl Reader {
                 Err(error) => Err(error),
             },
         }
+    }
+}
+
+fn result(reducer: Reducer) -> Result<Value> {
+    match reducer.flaw() {
+        Some(flaw) => Err(Error::input(flaw)),
+        None => Ok(reducer.finish()),
     }
 }
 
@@ -187,11 +199,22 @@ pub(super) fn scan(path: &Path, pattern: &Regex, reducer: &mut Reducer) -> io::R
         let lines = text.strip_suffix(b"\r").unwrap_or(text).split(|byte| *byte == b'\r');
         for line in lines.filter(|line| pattern.is_match(line)) {
             for found in pattern.captures_iter(line) {
-                let group = found.name("jobgen").or_else(|| found.iter().skip(1).flatten().next());
-                reducer.add_text(&String::from_utf8_lossy(group.unwrap_or(found.get_match()).as_bytes()));
+                add_match(pattern, line, &found, reducer);
             }
         }
         buffer.clear();
     }
     Ok(())
+}
+
+fn add_match(pattern: &Regex, line: &[u8], found: &Captures<'_>, reducer: &mut Reducer) {
+    for group in [Metric::FLOAT_GROUP, Metric::INT_GROUP] {
+        if let Some(number) = found.name(group) {
+            let (whole, span) = (found.get_match().range(), number.range());
+            let capture = Capture { pattern, group, line, whole, span, is_int: group == Metric::INT_GROUP };
+            return reducer.add_number(capture.number().map(String::from_utf8_lossy).as_deref());
+        }
+    }
+    let group = found.name(Metric::WORD_GROUP).or_else(|| found.iter().skip(1).flatten().next());
+    reducer.add_text(&String::from_utf8_lossy(group.unwrap_or(found.get_match()).as_bytes()));
 }

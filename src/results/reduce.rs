@@ -17,6 +17,8 @@ pub(super) struct Reducer {
     mean: f64,
     /// Of the deviations from the mean, as in Welford's method.
     squares: f64,
+    /// Why there is no result, if a match that it depends on is no number.
+    flaw: Option<String>,
 }
 
 impl Reducer {
@@ -30,11 +32,38 @@ impl Reducer {
             whole_sum: Some(0),
             mean: 0.0,
             squares: 0.0,
+            flaw: None,
         }
     }
 
     pub(super) fn has_matched(&self) -> bool {
         self.matches > 0
+    }
+
+    pub(super) fn flaw(&self) -> Option<&str> {
+        self.flaw.as_deref()
+    }
+
+    /// A match where a number was expected. `None` is a piece of one.
+    pub(super) fn add_number(&mut self, text: Option<&str>) {
+        match text {
+            Some(text) if is_not_finite(text) => self.add_not_finite(text),
+            Some(text) => self.add_text(text),
+            None => self.add_flaw(
+                "its pattern matched only a piece of a number, such as of `1,234`, or of `1.5` with {int}".to_owned(),
+            ),
+        }
+    }
+
+    fn add_not_finite(&mut self, text: &str) {
+        self.add_flaw(format!("the job printed `{text}` in place of a number"));
+    }
+
+    fn add_flaw(&mut self, flaw: String) {
+        self.matches += 1;
+        if self.how != Reduce::Count && (self.how != Reduce::First || self.matches == 1) {
+            self.flaw = Some(flaw);
+        }
     }
 
     /// A measurement is a number however it is spelt.
@@ -46,6 +75,13 @@ impl Reducer {
     }
 
     pub(super) fn add(&mut self, found: Value) {
+        let takes_words = matches!(self.how, Reduce::First | Reduce::Last);
+        if let Some(text) = found.as_str().filter(|text| !takes_words && is_not_finite(text)) {
+            return self.add_not_finite(text);
+        }
+        if self.how == Reduce::Last {
+            self.flaw = None;
+        }
         self.matches += 1;
         let (number, best) = (found.as_f64(), self.chosen.as_f64());
         if let Some(number) = number {
@@ -77,6 +113,10 @@ impl Reducer {
             _ => self.chosen,
         }
     }
+}
+
+fn is_not_finite(text: &str) -> bool {
+    text.parse::<f64>().is_ok_and(|number| !number.is_finite())
 }
 
 /// Drops the noise of binary arithmetic, as in 0.30000000000000004.
