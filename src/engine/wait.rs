@@ -1,9 +1,12 @@
 //! Polls until jobs end, ever less often while nothing changes, and sends what was held back.
 
+use std::collections::HashSet;
+
 use super::{Observer, Run, Sending, Sent};
 use crate::error::{Error, Kind, Result};
 use crate::host::{self, interrupt};
-use crate::model::{JobId, layout};
+use crate::input::words;
+use crate::model::{JobId, State, layout};
 use crate::scheduler;
 use crate::store::Record;
 
@@ -44,6 +47,7 @@ impl Run {
         let deadline = waiting.timeout_s.map_or(f64::INFINITY, |seconds| host::now() + seconds);
         let is_open = |record: &Record| record.state.is_in_flight() || record.is_held();
         let (mut pace, mut last_summary) = (self.pace(), String::new());
+        let mut reported_stuck = HashSet::new();
         loop {
             match self.poll()?.trouble {
                 Some(trouble) if trouble.kind() == Kind::MissingTool => return Err(trouble),
@@ -51,6 +55,7 @@ impl Run {
                 None => self.send_held(jobs, &waiting.sending, &mut Sent::default(), &mut ())?,
             }
             self.pass_on_warnings(observer);
+            self.warn_of_stuck(jobs, &mut reported_stuck, observer);
             let awaited = self.among(jobs, |record| is_open(record) || record.state.is_final());
             if awaited.is_empty() {
                 return Err(Error::input("none of these jobs has been submitted").help("run `jobgen submit` first"));
@@ -63,6 +68,18 @@ impl Run {
             let pause = pace.next(summary != last_summary).min(deadline - host::now());
             last_summary = summary;
             self.pause(pause, &open, pace.shortest)?;
+        }
+    }
+
+    /// Such a job would be waited for without end, and off a terminal without a word. Each reason is told once.
+    fn warn_of_stuck(&self, jobs: &[JobId], reported: &mut HashSet<String>, observer: &mut dyn Observer) {
+        for record in jobs.iter().map(|job| &self.records()[*job]).filter(|record| record.state == State::Queued) {
+            if let Some(reason) = record.reason.as_ref().filter(|reason| reason.contains("cannot start as requested"))
+                && reported.insert(reason.clone())
+            {
+                let stuck = self.among(jobs, |other| other.state == State::Queued && other.reason == record.reason);
+                observer.warn(&Error::input(format!("{} may stay queued: {reason}", words::job_list(&stuck))));
+            }
         }
     }
 
