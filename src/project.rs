@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::engine::{Observer, Run};
-use crate::error::{Result, Warnings};
+use crate::error::{Error, Result, Warnings};
 use crate::host::{Command, interrupt};
 use crate::input::{Engine, Template, Text, value, words};
 use crate::load::{self, Loaded, Options};
 use crate::model::{Job, JobId, MAIN_STEP, Resources, SchedulerKind, layout};
-use crate::plan::{LimitCheck, Sweep, Tally};
+use crate::plan::{LimitCheck, Sweep, Tally, warn_of_unread};
 use crate::render::{self, Content, Entry, Renderer};
 use crate::results::Metrics;
 use crate::store::{Manifest, Staging, Step};
@@ -37,6 +37,8 @@ pub(crate) struct Totals {
     pub(crate) tally: Tally,
     /// `None` if a job has no time limit.
     pub(crate) node_hours: Option<f64>,
+    /// Whether a job may get more nodes than `node_hours` counts.
+    pub(crate) may_spread: bool,
 }
 
 impl Project {
@@ -97,6 +99,9 @@ impl Project {
             grace_s: profile.grace_s,
             job_count: if self.is_trial { 1 } else { totals.tally.kept },
             steps: [(MAIN_STEP.to_owned(), step)].into(),
+            job_file: self.loaded.job_file.as_ref().map(|(path, _)| path.clone()),
+            job_file_text: self.loaded.job_file.as_ref().map(|(_, text)| text.clone()),
+            profile_path: self.loaded.profile_path.clone(),
             job: value::to_json(&tree.to_value()),
             profile: value::to_json(&profile.tree.to_value()),
         };
@@ -143,7 +148,8 @@ impl Project {
         let mut engine = Engine::new();
         let sweep = Sweep::compile(spec, &facts.project_dir, &mut engine)?;
         let renderer = Renderer::compile(&self.loaded, &mut engine)?;
-        self.check_names(&sweep, &renderer, &mut engine)?;
+        let used = self.check_names(&sweep, &renderer, &mut engine)?;
+        let mut may_spread = false;
         let limits = LimitCheck { profile, sweep: &sweep };
         let (mut warnings, mut node_hours, mut reviewed): (Warnings, _, _) =
             (self.loaded.warnings.clone(), Some(0.0), HashSet::new());
@@ -159,18 +165,26 @@ impl Project {
                 }
             }
             limits.check(&job.resources, &mut warnings)?;
-            if reviewed.len() < MOST_REVIEWS && reviewed.insert(renderer.outline(&engine, scope)?) {
-                renderer.review(&engine, scope, &mut warnings)?;
+            if reviewed.len() < MOST_REVIEWS
+                && reviewed.insert((renderer.outline(&engine, scope)?, job.resources.task_count() > 1))
+            {
+                renderer.review(&engine, &job, scope, &mut warnings)?;
             }
             node_hours = node_hours.zip(job.resources.node_hours()).map(|(sum, own)| sum + own);
+            may_spread |= job.resources.may_spread();
             let entries = renderer.render(&engine, &job, scope, label, run_dir)?;
             take(job, entries, &|job| renderer.checkup(&engine, job, scope))
         })?;
+        // A trial has lost the command that reads the parameters.
+        if !self.is_trial {
+            warn_of_unread(&spec.variables, &tally.axes, &used, &mut warnings);
+        }
         warnings.take().iter().for_each(|warning| observer.warn(warning));
-        Ok(Totals { tally, node_hours })
+        Ok(Totals { tally, node_hours, may_spread })
     }
 
-    fn check_names(&self, sweep: &Sweep, renderer: &Renderer<'_>, engine: &mut Engine) -> Result<()> {
+    /// Returns the names that something reads.
+    fn check_names(&self, sweep: &Sweep, renderer: &Renderer<'_>, engine: &mut Engine) -> Result<HashSet<String>> {
         let spec = &self.loaded.spec;
         let names = sweep.names();
         renderer.check_names(&names)?;
@@ -186,7 +200,7 @@ impl Project {
             }
         }
         let templates = sweep.templates().chain(renderer.templates()).chain(metrics.templates()).chain(&outputs);
-        let used: HashSet<&String> = templates.flat_map(Template::names).collect();
+        let used: HashSet<String> = templates.flat_map(Template::names).cloned().collect();
         match self.loaded.added_params.iter().find(|name| !used.contains(&name.text)) {
             Some(name) => {
                 let known = spec.variables.iter().map(|variable| variable.name.as_str()).chain(Resources::NAMES);
@@ -195,9 +209,33 @@ impl Project {
                     .error(format!("the job has no parameter `{}`", name.text))
                     .help(words::suggest(&name.text, known)))
             }
-            None => Ok(()),
+            None => Ok(used),
         }
     }
+}
+
+/// Has `run` use the `metrics` and `outputs` of `job_file`, for as long as it is open.
+pub(crate) fn adopt_results(run: &mut Run, job_file: &Path) -> Result<()> {
+    let manifest = &mut run.stored.manifest;
+    let profile_path = manifest.profile_path.as_ref().map(|path| path.to_string_lossy().into_owned());
+    let options = Options {
+        file: Some(job_file.to_owned()),
+        platform: Some(profile_path.unwrap_or_else(|| manifest.facts.platform.clone())),
+        variants: manifest.facts.variants.clone(),
+        // Nothing is run, so the file needs no command of its own.
+        command: vec![":".to_owned()],
+        ..Options::default()
+    };
+    let spec = load::load(&options)?.spec;
+    let is_param = |name: &String| run.stored.jobs.first().is_some_and(|job| job.params.contains_key(name));
+    if let Some(metric) = spec.metrics.iter().find(|metric| is_param(&metric.name)) {
+        let message = format!("`{}` is a metric in `{}`, but a parameter of the run", metric.name, job_file.display());
+        return Err(Error::input(message).help("rename the metric"));
+    }
+    if let Some(step) = manifest.steps.get_mut(MAIN_STEP) {
+        (step.metrics, step.outputs) = (spec.metrics, spec.outputs);
+    }
+    Ok(())
 }
 
 fn git_commit(dir: &Path) -> Option<String> {

@@ -1,7 +1,7 @@
 //! The flags that several commands share.
 
 use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -12,6 +12,7 @@ use crate::input::{units, words};
 use crate::load::{JOB_FILE, Options};
 use crate::model::{JobId, State};
 use crate::project::Project;
+use crate::render::word;
 use crate::results::Condition;
 use crate::store::runs;
 
@@ -32,6 +33,9 @@ pub(super) struct JobArguments {
     /// The account to charge
     #[arg(short = 'A', long)]
     account: Option<String>,
+    /// Taken only to say where it belongs
+    #[arg(hide = true)]
+    stray: Vec<String>,
     /// A command to run in the current folder, with no need for a job file
     #[arg(last = true)]
     pub(super) command: Vec<String>,
@@ -39,7 +43,8 @@ pub(super) struct JobArguments {
 
 impl JobArguments {
     pub(super) fn load(self) -> Result<Project> {
-        let Self { file, platform, variants, settings, account, command } = self;
+        let Self { file, platform, variants, settings, account, stray, command } = self;
+        refuse_stray(&stray)?;
         let project = Project::load(&Options { file, platform, variants, settings, account, command })?;
         if project.loaded.is_built_in {
             console::say(format!(
@@ -48,6 +53,17 @@ impl JobArguments {
         }
         Ok(project)
     }
+}
+
+fn refuse_stray(stray: &[String]) -> Result<()> {
+    let Some(first) = stray.first() else { return Ok(()) };
+    let path = Path::new(first);
+    let help = if path.is_dir() || path.extension().is_some_and(|end| end == "yaml" || end == "yml") {
+        format!("name a job file with -f: `-f {}`", word(first))
+    } else {
+        format!("name a job file with -f, or put a command after `--`: `-- {}`", word(first))
+    };
+    Err(Error::input(format!("unexpected argument `{}`", words::one_line(first))).help(help))
 }
 
 #[derive(Args, Default)]

@@ -8,6 +8,7 @@ use super::console::{self, Console};
 use crate::engine::{Observer, Run};
 use crate::error::Result;
 use crate::host::interrupt;
+use crate::project;
 use crate::results::table::{self, Table};
 use crate::results::{Collector, Row};
 
@@ -16,6 +17,9 @@ pub(super) struct Collect {
     /// Runs by path, name or number [default: the newest]
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
+    /// Take `metrics` and `outputs` from this job file, in place of the run's own
+    #[arg(short, long, value_name = "JOBFILE")]
+    file: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -49,6 +53,9 @@ impl Collect {
             if self.runs.is_empty() { vec![None] } else { self.runs.iter().map(|run| Some(&**run)).collect() };
         let mut runs = wanted.into_iter().map(arguments::open).collect::<Result<Vec<_>>>()?;
         runs.iter_mut().try_for_each(arguments::refresh)?;
+        if let Some(file) = &self.file {
+            runs.iter_mut().try_for_each(|run| project::adopt_results(run, file))?;
+        }
         self.output.collect(&runs, &self.selection, self.json)
     }
 }

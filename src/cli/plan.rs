@@ -56,13 +56,16 @@ pub(super) fn describe(project: &Project, totals: &Totals) -> String {
         "{} for {}{}{dropped}",
         words::count(totals.tally.kept, "job"),
         profile.name,
-        cost(totals.node_hours, profile.scheduler)
+        cost(totals.node_hours, totals.may_spread, profile.scheduler)
     )
 }
 
-pub(super) fn cost(node_hours: Option<f64>, scheduler: SchedulerKind) -> String {
-    match node_hours {
-        Some(hours) => format!(", at most {} node-hours", (hours * 100.0 - 1e-6).ceil() / 100.0),
+pub(super) fn cost(node_hours: Option<f64>, may_spread: bool, scheduler: SchedulerKind) -> String {
+    match node_hours.map(|hours| (hours * 100.0 - 1e-6).ceil() / 100.0) {
+        Some(hours) if may_spread && scheduler != SchedulerKind::Direct => {
+            format!(", up to {hours} node-hours if `tasks` fit on one node, and more if the scheduler spreads them")
+        }
+        Some(hours) => format!(", at most {hours} node-hours"),
         None if scheduler == SchedulerKind::Direct => String::new(),
         None => ", with the queue's own time limit".to_owned(),
     }

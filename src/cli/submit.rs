@@ -42,6 +42,12 @@ pub(super) struct SubmitOptions {
 impl Submit {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (mut run, jobs) = self.target.select()?;
+        if let Some(path) = run.stored.manifest.changed_job_file() {
+            console::say(format!(
+                "{} has changed since this run was rendered; `jobgen render` makes a run with the changes.",
+                console::short(path)
+            ));
+        }
         let mut outcome = Ok(ExitCode::SUCCESS);
         if self.dry_run {
             arguments::refresh(&mut run)?;
@@ -111,10 +117,11 @@ fn unsent(run: &Run, jobs: &[JobId]) -> Option<String> {
     let manifest = &run.stored.manifest;
     let jobs = Some(run.among(jobs, |record| record.state == State::Rendered)).filter(|jobs| !jobs.is_empty())?;
     let node_hours = jobs.iter().map(|job| run.stored.jobs[*job].resources.node_hours()).sum();
+    let may_spread = jobs.iter().any(|job| run.stored.jobs[*job].resources.may_spread());
     Some(format!(
         "{} to {}{}",
         words::count(jobs.len(), "job"),
         manifest.facts.platform,
-        plan::cost(node_hours, manifest.scheduler)
+        plan::cost(node_hours, may_spread, manifest.scheduler)
     ))
 }

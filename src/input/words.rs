@@ -5,6 +5,9 @@ pub(crate) fn suggest<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item =
     const MOST_LISTED: usize = 40;
     let known: Vec<S> = known.into_iter().collect();
     let names: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
+    if let Some(resource) = resource_for(word).filter(|_| names.contains(&"resources")) {
+        return format!("did you mean `{resource}`, under `resources`?");
+    }
     match closest(word, &names) {
         Some(name) => format!("did you mean `{name}`?"),
         None if names.is_empty() => "there are none to choose from".to_owned(),
@@ -13,12 +16,21 @@ pub(crate) fn suggest<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item =
     }
 }
 
+/// jobgen's name for a resource that a scheduler calls `word`.
+pub(crate) fn resource_for(word: &str) -> Option<&'static str> {
+    (word == "partition").then_some("queue")
+}
+
 pub(crate) fn closest<'a>(word: &str, known: &[&'a str]) -> Option<&'a str> {
     const LONGEST_NAME: usize = 200;
     if word.len() > LONGEST_NAME {
         return None;
     }
     let word = word.to_lowercase();
+    if let Some(resource) = resource_for(&word).filter(|resource| known.contains(resource) && !known.contains(&&*word))
+    {
+        return Some(resource);
+    }
     let misspelt = known
         .iter()
         .map(|name| (strsim::osa_distance(&word, &name.to_lowercase()), *name))

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, Warnings};
 use crate::input::{Node, Shape, Source, Text, units, words, yaml};
 use crate::model::{Resources, spec};
 
 /// The layer for one `KEY=VALUE`, and the parameter's name if it is a new one.
-pub(super) fn setting(argument: &str, job: &Node) -> Result<(Node, Option<Text>)> {
+pub(super) fn setting(argument: &str, job: &Node, warnings: &mut Warnings) -> Result<(Node, Option<Text>)> {
     let Some((key, value)) = argument.split_once('=') else {
         return Err(Error::input(format!("`--set {argument}` has no value")).help("write --set KEY=VALUE"));
     };
@@ -36,6 +36,11 @@ pub(super) fn setting(argument: &str, job: &Node) -> Result<(Node, Option<Text>)
             }
             _ => {}
         }
+    }
+    let is_list_like = value.contains(',') && value.split(',').all(|item| item.split_whitespace().count() == 1);
+    if path[0] == "params" && is_list_like && !value.trim_start().starts_with(['[', '{', '"', '\'']) {
+        let help = format!("for a job with each, write --set '{key}=[{value}]'; for one, --set '{key}=\"{value}\"'");
+        warnings.add(Error::input(format!("`--set {key}={}` is one value", words::one_line(value))).help(help));
     }
     let is_new =
         path[0] == "params" && path.len() == 2 && job.get("params").and_then(|known| known.get(path[1])).is_none();

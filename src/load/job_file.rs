@@ -42,6 +42,10 @@ pub(crate) struct Loaded {
     pub(crate) tree: Node,
     /// Parameters that only `--set` gave, which are typos unless something reads them.
     pub(crate) added_params: Vec<Text>,
+    /// The job file's path and text, if there is one.
+    pub(crate) job_file: Option<(PathBuf, String)>,
+    /// The profile's file, if it was chosen by path.
+    pub(crate) profile_path: Option<PathBuf>,
     pub(crate) is_built_in: bool,
     pub(crate) warnings: Warnings,
 }
@@ -70,6 +74,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     let profile = profiles.load(&wanted, base)?;
     refuse_abstract(&profile, &wanted, &profiles)?;
     let lineage = profiles.lineage(&wanted, base)?;
+    let profile_path = profiles::is_path(&wanted.text).then(|| base.join(&wanted.text));
 
     let mut warnings = Warnings::default();
     let mut tree = Node::empty_map(&file.origin);
@@ -82,7 +87,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     for overlay in overlays.into_iter().chain(chosen_variants(variants.as_ref(), &options.variants)?) {
         merge(&mut tree, overlay, Order::Base);
     }
-    let added_params = apply_command_line(&mut tree, options, &here)?;
+    let added_params = apply_command_line(&mut tree, options, &here, &mut warnings)?;
 
     let mut spec = Spec::read(&tree)?;
     spec.wrap_in(&profile.defaults)?;
@@ -99,7 +104,20 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     };
     let blocks = blocks::find(&search, &lineage)?;
     let monitors = samplers::monitors(&tree, &profile)?;
-    Ok(Loaded { spec, profile, facts, blocks, monitors, tree, added_params, is_built_in, warnings })
+    let job_file = path.map(|path| (path, source.text.to_string()));
+    Ok(Loaded {
+        spec,
+        profile,
+        facts,
+        blocks,
+        monitors,
+        tree,
+        added_params,
+        job_file,
+        profile_path,
+        is_built_in,
+        warnings,
+    })
 }
 
 fn locate(options: &Options, here: &Path) -> Result<Option<PathBuf>> {
@@ -124,7 +142,7 @@ fn refuse_abstract(profile: &Profile, wanted: &Text, profiles: &Profiles) -> Res
         return Ok(());
     }
     let prefix = format!("{}-", profile.name);
-    let children = profiles.names().into_iter().filter(|name| name.starts_with(&prefix)).collect::<Vec<_>>();
+    let children = profiles.choices().into_iter().filter(|name| name.starts_with(&prefix)).collect::<Vec<_>>();
     let error = wanted.error(format!("`{}` is only a base for other profiles", profile.name));
     Err(error.help(if children.is_empty() {
         "see `jobgen platforms`".into()
@@ -159,7 +177,7 @@ fn for_platform<'a>(
             matching.push((key == platform, overlay));
         } else if !profiles.names().iter().any(|name| pattern.matches(name)) {
             warnings
-                .add(place.error(format!("`{key}` matches no platform")).help(words::suggest(key, profiles.names())));
+                .add(place.error(format!("`{key}` matches no platform")).help(words::suggest(key, profiles.choices())));
         }
     }
     // A platform's own name beats a glob, wherever it stands.
@@ -179,13 +197,13 @@ fn chosen_variants<'a>(node: Option<&'a Node>, chosen: &[String]) -> Result<Vec<
     chosen.iter().map(find).collect()
 }
 
-fn apply_command_line(tree: &mut Node, options: &Options, here: &Path) -> Result<Vec<Text>> {
+fn apply_command_line(tree: &mut Node, options: &Options, here: &Path, warnings: &mut Warnings) -> Result<Vec<Text>> {
     let mut added_params = Vec::new();
     if !options.command.is_empty() {
         merge(tree, &command_line::command(&options.command, here), Order::Base);
     }
     for setting in &options.settings {
-        let (layer, added) = command_line::setting(setting, tree)?;
+        let (layer, added) = command_line::setting(setting, tree, warnings)?;
         added_params.extend(added.filter(|_| options.command.is_empty()));
         merge(tree, &layer, Order::Base);
     }

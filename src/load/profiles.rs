@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 use super::SearchPath;
 use super::merge::{Order, merge};
 use crate::error::Result;
-use crate::input::{Node, Source, Text, words, yaml};
+use crate::input::{Node, Source, Text, units, words, yaml};
 use crate::model::{Profile, spec};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/platforms");
@@ -28,6 +28,16 @@ impl Profiles {
         let on_disk = self.folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         let built_in = BUILT_IN.files().map(|file| file.path().to_owned());
         built_in.chain(on_disk.map(|entry| entry.path())).filter(|path| is_yaml(path)).map(|path| stem(&path)).collect()
+    }
+
+    /// The names that a job can run on.
+    pub(crate) fn choices(&self) -> Vec<String> {
+        let is_abstract = |name: &String| {
+            let layers = self.layers(name).unwrap_or_default();
+            let flag = layers.iter().rev().find_map(|(_, layer)| layer.get("abstract"));
+            flag.is_some_and(|flag| flag.parsed(units::switch).unwrap_or(false))
+        };
+        self.names().into_iter().filter(|name| !is_abstract(name)).collect()
     }
 
     /// `wanted` is a name, or a path that starts from `base`.
@@ -64,7 +74,13 @@ impl Profiles {
             None => self.layers(&name)?,
         };
         let Some((_, strongest)) = layers.last() else {
-            return Err(wanted.error(format!("unknown platform `{name}`")).help(words::suggest(&name, self.names())));
+            // An abstract profile can be extended, but not chosen.
+            let help = if chain.len() > 1 {
+                words::suggest(&name, self.names())
+            } else {
+                words::suggest(&name, self.choices())
+            };
+            return Err(wanted.error(format!("unknown platform `{name}`")).help(help));
         };
         let mut tree = Node::empty_map(&strongest.origin);
         // `extends` with the profile's own name says no more than the overlay already does.
@@ -106,7 +122,7 @@ fn is_yaml(path: &Path) -> bool {
     path.extension().is_some_and(|end| end == "yaml" || end == "yml")
 }
 
-fn is_path(wanted: &str) -> bool {
+pub(super) fn is_path(wanted: &str) -> bool {
     wanted.contains('/') || is_yaml(Path::new(wanted))
 }
 

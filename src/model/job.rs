@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::spec::REPETITION;
-use super::{Resources, layout};
+use super::{Resources, SchedulerKind, layout};
 use crate::input::{Scope, value};
 
 pub(crate) type JobId = usize;
@@ -46,9 +46,10 @@ impl Job {
             scope.insert_value(name, columns.get(name).map(value::from_json).into());
         }
         scope.insert(REPETITION, &0);
-        scope.insert("nodes", &self.resources.node_count());
+        let (nodes, tasks_per_node) = self.resources.shape(RunFacts::has_scheduler(scope));
+        scope.insert("nodes", &nodes);
         scope.insert("tasks", &self.resources.task_count());
-        scope.insert("tasks_per_node", &self.resources.ranks_per_node().or(self.resources.tasks.xor(Some(1))));
+        scope.insert("tasks_per_node", &tasks_per_node);
         for (name, json) in &self.params {
             scope.insert_value(name.clone(), value::from_json(json));
         }
@@ -105,6 +106,12 @@ impl RunFacts {
         scope.insert("job_name", &self.name);
         scope.insert("variants", &self.variants);
         scope
+    }
+
+    /// For a scope that [`Self::scope`] made.
+    pub(crate) fn has_scheduler(scope: &Scope) -> bool {
+        let scheduler = scope.get("platform").and_then(|platform| platform.get_from_path("scheduler"));
+        scheduler.and_then(tera::Value::as_str) != Some(SchedulerKind::Direct.name())
     }
 
     pub(crate) fn place_job(scope: &mut Scope, run_dir: &Path, id: JobId) {

@@ -57,6 +57,18 @@ impl Resources {
     }
 
     pub(crate) fn set(&mut self, name: &str, text: Option<&str>) -> Result<()> {
+        self.parse(name, text).map_err(|error| match text {
+            Some(list)
+                if list.contains(',')
+                    && list.split(',').all(|item| Self::default().parse(name, Some(item.trim())).is_ok()) =>
+            {
+                error.help(format!("for a job with each value, write `[{list}]`"))
+            }
+            _ => error,
+        })
+    }
+
+    fn parse(&mut self, name: &str, text: Option<&str>) -> Result<()> {
         let word = || match text {
             Some(text) if text.contains(char::is_control) => {
                 Err(Error::input(format!("`{name}` must be one line of text, but is `{}`", words::one_line(text))))
@@ -87,6 +99,25 @@ impl Resources {
     pub(crate) fn node_count(&self) -> u32 {
         let needed = self.tasks.zip(self.tasks_per_node).map(|(tasks, per_node)| tasks.div_ceil(per_node.max(1)));
         self.nodes.or(needed).unwrap_or(1)
+    }
+
+    /// Whether only `tasks` is given, which a scheduler may spread over any number of nodes.
+    pub(crate) fn leaves_nodes_open(&self) -> bool {
+        self.tasks.is_some() && self.nodes.is_none() && self.tasks_per_node.is_none()
+    }
+
+    /// Whether the job may get more nodes than [`Self::node_count`].
+    pub(crate) fn may_spread(&self) -> bool {
+        self.leaves_nodes_open() && self.task_count() > 1
+    }
+
+    /// `nodes` and `tasks_per_node` as templates see them.
+    pub(crate) fn shape(&self, has_scheduler: bool) -> (Option<u32>, Option<u32>) {
+        match (self.leaves_nodes_open(), has_scheduler) {
+            (true, true) => (None, None),
+            (true, false) => (Some(1), self.tasks),
+            (false, _) => (Some(self.node_count()), self.ranks_per_node().or(Some(1))),
+        }
     }
 
     pub(crate) fn task_count(&self) -> u32 {

@@ -48,16 +48,34 @@ impl LimitCheck<'_> {
                 if is_minimum { "least" } else { "most" },
                 (demand.show)(limit),
             );
+            let explained = |message| {
+                let error = self.at(demand.blame, message);
+                if demand.key == "cpus_per_node" { error.note(self.core_factors(resources)) } else { error }
+            };
             if !limits.second_hand.iter().any(|key| key == demand.key) {
                 let help = format!("if the site has changed, set `{}` in platforms/{}.yaml", demand.key, profile.name);
                 let help =
                     if profile.scheduler == SchedulerKind::Direct { "choose a cluster with --platform" } else { &help };
-                return Err(self.at(demand.blame, message).help(help));
+                return Err(explained(message).help(help));
             }
-            warnings.add_with(message, |message| self.at(demand.blame, message).note("this limit is second-hand"));
+            warnings.add_with(message, |message| explained(message).note("this limit is second-hand"));
         }
         self.warn_of_gaps(resources, warnings);
         Ok(())
+    }
+
+    /// `cpus_per_task` often comes from the platform, where the user has never seen it.
+    fn core_factors(&self, resources: &Resources) -> String {
+        let ranks = words::count(resources.ranks_per_node().unwrap_or(1) as usize, "rank");
+        match resources.cpus_per_task.zip(self.sweep.origin("cpus_per_task")) {
+            Some((cpus, origin)) => {
+                format!(
+                    "that is {ranks} per node × `cpus_per_task: {cpus}`, which comes from {}",
+                    origin.file_and_line()
+                )
+            }
+            None => format!("that is {ranks} per node × 1 core, as `cpus_per_task` is not set"),
+        }
     }
 
     fn check_tasks(&self, resources: &Resources) -> Result<()> {
@@ -67,8 +85,10 @@ impl LimitCheck<'_> {
                 Err(self.at(&["tasks"], format!("{tasks} tasks would leave some of {nodes} nodes idle")))
             }
             Some(per_node) if tasks.div_ceil(nodes) > per_node => {
-                let message = format!("{tasks} tasks do not fit on {nodes} nodes with `tasks_per_node: {per_node}`");
-                Err(self.at(&["tasks"], message).help("set `tasks_per_node` to match, or to null"))
+                let (given, needed) = (words::count(nodes as usize, "node"), tasks.div_ceil(per_node));
+                let message = format!("{tasks} tasks do not fit on {given} with `tasks_per_node: {per_node}`");
+                let help = format!("set `nodes: {needed}`, or set `tasks_per_node` to match or to null");
+                Err(self.at(&["tasks"], message).help(help))
             }
             _ => Ok(()),
         }

@@ -5,6 +5,8 @@ mod limits;
 mod order;
 mod slot;
 mod sweep;
+mod unread;
 
 pub(crate) use limits::LimitCheck;
 pub(crate) use sweep::{Sweep, Tally};
+pub(crate) use unread::warn_of_unread;

@@ -26,6 +26,10 @@ pub(super) enum Role {
     Param,
     /// `tasks`, where no layer gives it.
     DerivedTasks,
+    /// `nodes` or `tasks_per_node`, where no layer gives it but one gives `tasks`.
+    DerivedShape {
+        reads_other: bool,
+    },
     /// `job_id` and `job_dir`.
     JobNumber,
 }
@@ -84,7 +88,7 @@ impl Slot {
         match self.role {
             Role::JobNumber => crate::model::RunFacts::JOB_NAMES.contains(&name),
             Role::Resource => self.name == name || Resources::column(&self.name) == name,
-            Role::Param | Role::DerivedTasks => self.name == name,
+            Role::Param | Role::DerivedTasks | Role::DerivedShape { .. } => self.name == name,
         }
     }
 
@@ -113,6 +117,10 @@ impl Slot {
     pub(super) fn reads(&self) -> Vec<&str> {
         if self.role == Role::DerivedTasks {
             return vec!["nodes", "tasks_per_node"];
+        }
+        if let Role::DerivedShape { reads_other } = self.role {
+            let other = if self.name == "nodes" { "tasks_per_node" } else { "nodes" };
+            return if reads_other { vec!["tasks", other] } else { vec!["tasks"] };
         }
         self.templates().into_iter().flat_map(Template::names).map(String::as_str).collect()
     }

@@ -23,10 +23,12 @@ pub(crate) struct Sweep {
     project_dir: PathBuf,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Tally {
     pub(crate) kept: usize,
     pub(crate) dropped: usize,
+    /// The names that took several values at some point.
+    pub(crate) axes: Vec<String>,
 }
 
 /// Receives each job with the names that its templates see, and a label such as `nodes=2 batch=32`.
@@ -47,6 +49,7 @@ impl Sweep {
         slots.extend(spec.repeat.as_ref().map(|times| Slot::repetition(REPETITION, times, engine)).transpose()?);
         slots.push(Slot::implied("job_id", Role::JobNumber));
         let conditions = spec.conditions.iter().map(|text| engine.expression(text)).collect::<Result<Vec<_>>>()?;
+        derive_shape(&mut slots);
         let graph = Graph::new(&slots);
         let mut sweep = Self { slots, graph, order: Vec::new(), conditions, project_dir: project_dir.to_owned() };
         let names = sweep.names();
@@ -105,12 +108,30 @@ impl Sweep {
         let varying = walk.settle_constants()?;
         walk.refuse_excess(&varying)?;
         walk.descend(&varying, visit)?;
+        let axes = self.slots.iter().zip(&walk.is_axis).filter(|(_, is_axis)| **is_axis);
+        walk.tally.axes = axes.map(|(slot, _)| slot.name.clone()).collect();
         match self.conditions.first() {
             Some(condition) if walk.tally.kept == 0 => {
                 let message = format!("`where` drops all of the {}", words::count(walk.tally.dropped, "point"));
                 Err(condition.source.error(message).help("loosen it, or add values that meet it"))
             }
             _ => Ok(walk.tally),
+        }
+    }
+}
+
+/// Lets an unset `nodes` or `tasks_per_node` follow from `tasks`, unless `tasks` is itself computed from it.
+fn derive_shape(slots: &mut [Slot]) {
+    if slots.iter().any(|slot| slot.role == Role::DerivedTasks) {
+        return;
+    }
+    for (name, other) in [("nodes", "tasks_per_node"), ("tasks_per_node", "nodes")] {
+        let Some(index) = slots.iter().position(|slot| slot.name == name && slot.is_implied()) else { continue };
+        // Two that are unset would read each other.
+        let is_unset = |name: &&str| slots.iter().any(|slot| slot.name == *name && slot.is_implied());
+        let sources = ["tasks", other].into_iter().filter(|name| !is_unset(name)).collect::<Vec<_>>();
+        if !Graph::new(slots).closure(&providers(slots, sources.iter().copied()))[index] {
+            slots[index].role = Role::DerivedShape { reads_other: sources.len() > 1 };
         }
     }
 }
@@ -168,6 +189,10 @@ impl Walk<'_> {
                 self.resources.tasks =
                     nodes.or(per_node).map(|_| nodes.unwrap_or(1).saturating_mul(per_node.unwrap_or(1)));
                 value = self.resources.task_count().into();
+            }
+            Role::DerivedShape { .. } => {
+                let (nodes, per_node) = self.resources.shape(RunFacts::has_scheduler(&self.scope));
+                value = if slot.name == "nodes" { nodes } else { per_node }.into();
             }
             Role::Resource => value = self.assign_resource(slot, value)?,
         }

@@ -1,11 +1,16 @@
 //! Looks for mistakes in bash text that would otherwise show only after the wait in the queue.
 
-use std::path::Path;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use super::{Entry, quote};
+use regex::Regex;
+
+use super::launch::Launch;
+use super::{Content, Entry, quote};
 use crate::error::{Result, Warnings};
 use crate::host::Command;
-use crate::input::{Text, words};
+use crate::input::{Text, units, words};
 use crate::load::paths;
 use crate::model::SchedulerKind;
 
@@ -76,6 +81,73 @@ pub(super) fn warn_of_missing_files(
             });
         }
     }
+}
+
+/// A launcher in the command is started by every rank, or waits for resources that the outer `srun` holds.
+pub(super) fn warn_of_second_launcher(
+    rendered: &str,
+    source: &Text,
+    launch: Launch,
+    launcher: &str,
+    tasks: u32,
+    warnings: &mut Warnings,
+) {
+    let find_launcher = |text| {
+        let mut names = programs(text).into_iter().filter_map(|program| program.rsplit('/').next());
+        names.find(|name| ["srun", "mpirun", "mpiexec"].contains(&name.split('.').next().unwrap_or_default()))
+    };
+    let starts_ranks = tasks > 1 || matches!(launch, Launch::Srun) || find_launcher(launcher).is_some();
+    if let Some(name) = find_launcher(rendered).filter(|_| starts_ranks && !matches!(launch, Launch::Once)) {
+        let message = format!(
+            "the command runs `{name}`, but is itself started on every rank, so it may hang or repeat its work"
+        );
+        warnings.add_with(message, |message| {
+            let help = format!("leave `{name}` out, or add `launcher: none` to run the command once");
+            source.origin.error_in("", name, message).help(help)
+        });
+    }
+}
+
+/// Warns of a program `./x` that `files` provides without the permission to run it.
+pub(super) fn warn_of_unexecutable(rendered: &str, source: &Text, entries: &[Entry], warnings: &mut Warnings) {
+    let programs = programs(rendered).into_iter().take_while(|program| *program != "cd");
+    for name in programs.filter_map(|program| program.strip_prefix("./")) {
+        let original = entries.iter().find_map(|entry| match &entry.content {
+            Content::Shared(original) | Content::Copy(original) => {
+                Some(original.iter().chain(Path::new(name).strip_prefix(&entry.path).ok()?).collect::<PathBuf>())
+            }
+            Content::Text { .. } => None,
+        });
+        let facts = original.and_then(|path| path.metadata().ok());
+        if facts.is_some_and(|facts| facts.is_file() && facts.permissions().mode() & 0o100 == 0) {
+            warnings.add_with(format!("`./{}` is not executable", words::one_line(name)), |message| {
+                let help = format!("run `chmod +x {}` and render again, or name its interpreter", quote::word(name));
+                source.origin.error_in("", name, message).help(help)
+            });
+        }
+    }
+}
+
+/// The words that bash would run as programs, up to the first here-document. It is near enough for a warning.
+fn programs(text: &str) -> Vec<&str> {
+    const LEAD_INS: [&str; 14] =
+        ["!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "exec", "env", "nohup", "\\\n"];
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        units::pattern(r#"(?s)#[^\n]*|\\\n|[;&|()`\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]|[^\s;&|()`'"\\])+"#)
+    });
+    let (mut programs, mut expects_program) = (Vec::new(), true);
+    for token in TOKEN.find_iter(text).map(|token| token.as_str()) {
+        let is_assignment = token.split_once('=').is_some_and(|(name, _)| words::is_identifier(name));
+        if token.starts_with("<<") && !token.starts_with("<<<") {
+            break;
+        } else if token.starts_with([';', '&', '|', '(', ')', '`', '\n']) {
+            expects_program = token != ")";
+        } else if expects_program && !is_assignment && !token.starts_with('#') && !LEAD_INS.contains(&token) {
+            programs.push(token.trim_matches(['"', '\'']));
+            expects_program = false;
+        }
+    }
+    programs
 }
 
 /// `env` is not bash, though it looks close enough to be taken for it.

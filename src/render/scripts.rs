@@ -156,7 +156,7 @@ impl<'a> Renderer<'a> {
     }
 
     /// Checks that are too slow to make for every job.
-    pub(crate) fn review(&self, engine: &Engine, scope: &Scope, warnings: &mut Warnings) -> Result<()> {
+    pub(crate) fn review(&self, engine: &Engine, job: &Job, scope: &Scope, warnings: &mut Warnings) -> Result<()> {
         let (fill, scheduler, spec) = (self.fill(engine, scope), self.loaded.profile.scheduler, &self.loaded.spec);
         let entries = self.files.entries(engine, scope)?;
         for template in self.programs() {
@@ -165,6 +165,16 @@ impl<'a> Renderer<'a> {
             review::warn_of_directive(source, false, scheduler, warnings);
             if self.workdir.is_none() {
                 review::warn_of_missing_files(&rendered, source, fill.project_dir, &entries, warnings);
+            }
+        }
+        let launcher = fill.codes(self.launcher.as_slice())?.pop();
+        let (how, launcher) = launch(launcher.as_deref(), &[], job, scheduler);
+        let stays_as_copied = self.workdir.is_none() && !self.programs().any(|hook| hook.source.text.contains("chmod"));
+        for template in &self.command {
+            let (rendered, source) = (fill.code(template)?, &template.source);
+            review::warn_of_second_launcher(&rendered, source, how, &launcher, job.resources.task_count(), warnings);
+            if stays_as_copied {
+                review::warn_of_unexecutable(&rendered, source, &entries, warnings);
             }
         }
         for template in self.arguments() {

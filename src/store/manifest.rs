@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, OnFile, Result};
-use crate::input::Text;
+use crate::input::{Source, Text, yaml};
 use crate::model::{Job, JobId, Metric, ProfilerKind, RunFacts, SampleFormat, SchedulerKind, layout};
 
 #[derive(Serialize, Deserialize)]
@@ -25,6 +25,11 @@ pub(crate) struct Manifest {
     pub(crate) grace_s: f64,
     pub(crate) job_count: usize,
     pub(crate) steps: IndexMap<String, Step>,
+    /// The job file's path, and its text at the render.
+    pub(crate) job_file: Option<PathBuf>,
+    pub(crate) job_file_text: Option<String>,
+    /// The profile's file, if it was chosen by path.
+    pub(crate) profile_path: Option<PathBuf>,
     /// The merged job and profile, for the record. They are never read back.
     pub(crate) job: serde_json::Value,
     pub(crate) profile: serde_json::Value,
@@ -42,6 +47,12 @@ pub(crate) struct Step {
 
 impl Manifest {
     pub(crate) const FORMAT: u32 = 1;
+
+    /// The job file, if it is still there and no longer what was rendered.
+    pub(crate) fn changed_job_file(&self) -> Option<&Path> {
+        let (path, rendered) = self.job_file.as_deref().zip(self.job_file_text.as_deref())?;
+        Source::read(path, yaml::MOST_MEGABYTES).is_ok_and(|now| *now.text != *rendered).then_some(path)
+    }
 
     pub(crate) fn read(run_dir: &Path) -> Result<Self> {
         let path = run_dir.join(layout::MANIFEST);
