@@ -1,0 +1,46 @@
+//! Between the render and the end of the wait.
+
+use crate::helpers::idle_job;
+use crate::support::Sandbox;
+
+#[test]
+fn brief_shows_directives_launcher_and_command_from_disk() {
+    let sandbox = Sandbox::with_job("resources: {tasks: 2}\nenv: {A: $JOBGEN_RANK}\ncommand: \"first\\n\\nsecond\"");
+    for flags in ["", "--set profiler=cupti", "--set container.image=i.sif"] {
+        sandbox.jobgen(&format!("render -p slurm {flags}")).ok();
+        sandbox
+            .bash(&format!(
+                "cd '{}'; sed -i 's/^srun /srun -l /; s/^second/edited/' *.sh",
+                sandbox.job_dir(0).display()
+            ))
+            .ok();
+        let brief = sandbox.jobgen("show --brief").ok().prints("#SBATCH --ntasks=2\n");
+        let brief = brief.prints("\nsrun -l \"$JOBGEN_JOB_DIR/launch.sh\"").prints(".sh <==\nfirst\n\nedited\n");
+        assert!(!brief.stdout.contains("export"), "{}", brief.stdout);
+    }
+    sandbox.jobgen("render").ok();
+    sandbox.jobgen("show --brief").ok().prints("rank < 2").prints("/launch.sh\"").prints("<==\nfirst\n");
+}
+
+#[test]
+fn submit_says_that_the_job_file_has_changed() {
+    let sandbox = idle_job("");
+    sandbox.jobgen("render").ok();
+    assert!(!sandbox.jobgen("submit --dry-run").ok().stderr.contains("has changed"));
+    sandbox.write("jobgen.yaml", "command: 'false'");
+    sandbox.jobgen("submit --wait").ok().says("jobgen.yaml has changed since");
+}
+
+#[test]
+fn waiting_warns_once_of_a_job_that_cannot_start() {
+    let mut sandbox = idle_job("platform: slurm");
+    let stand_ins = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-ins/slurm");
+    sandbox.write("slurm/paused", "");
+    sandbox.set_env("STAND_IN", sandbox.path("slurm"));
+    sandbox.add_to_path(stand_ins.as_ref());
+    sandbox.install("squeue", &format!("'{stand_ins}/squeue' \"$@\" | sed s/Priority/PartitionNodeLimit/"));
+    sandbox.jobgen("render").ok();
+    sandbox.jobgen("submit").ok();
+    let outcome = sandbox.jobgen("wait --timeout 1").exits(1).says("warning: job 0 may stay queued");
+    assert_eq!(outcome.stderr.matches("may stay queued").count(), 1);
+}
