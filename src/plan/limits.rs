@@ -104,7 +104,10 @@ impl LimitCheck<'_> {
                 });
             }
         }
-        for name in profile.scheduler.ignored_resources().iter().filter(|name| self.sweep.origin(name).is_some()) {
+        let counts_gpus = profile.limits_of(resources.queue.as_deref()).counts_gpus;
+        let is_dropped =
+            |name: &&&str| self.sweep.origin(name).is_some() && !(counts_gpus && **name == "gpus_per_node");
+        for name in profile.scheduler.ignored_resources().iter().filter(is_dropped) {
             warnings
                 .add_with(format!("`{name}` has no effect on `{}`", profile.name), |message| self.at(&[name], message));
         }

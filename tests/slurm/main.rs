@@ -7,5 +7,6 @@ mod cluster;
 mod controller;
 mod endings;
 mod environment;
+mod login_node;
 mod queue;
 mod sweep;
