@@ -22,7 +22,6 @@ mod project;
 mod render;
 mod results;
 mod scheduler;
-mod shell;
 mod store;
 
 pub use cli::main;

@@ -8,8 +8,9 @@ use super::arguments::JobArguments;
 use super::console::{self, Console};
 use crate::error::{OnFile, Result};
 use crate::model::SchedulerKind;
+use crate::project::Allocation;
 use crate::render::word;
-use crate::{scheduler, shell};
+use crate::scheduler;
 
 #[derive(clap::Args)]
 pub(super) struct Shell {
@@ -25,7 +26,7 @@ impl Shell {
         const PREFIX: &str = ".jobgen-shell";
         let project = self.job.load()?;
         let (kind, commands) = (project.loaded.profile.scheduler, &project.loaded.profile.commands);
-        let shell::Allocation { options, start_up, job_count } = shell::allocation(&project, &mut Console::default())?;
+        let Allocation { options, start_up, job_count } = project.allocation(&mut Console::default())?;
         if job_count > 1 {
             console::say(format!("This is the first of {job_count} jobs; --set chooses other values."));
         }

@@ -92,7 +92,7 @@ fn vendor_tools_are_read() {
         ),
         (
             "amd-smi",
-            r#"if [[ $1 == list ]]; then printf '%s\n' gpu,gpu_bdf {0,1},0000:0c:00.0 2,0000:22:00.0; else printf '%3s  %s W   5 %%   283 MB  196300 MB\n' 0 248 1 248 2 221; fi"#,
+            r"if [[ $1 == list ]]; then printf '%s\n' gpu,gpu_bdf {0,1},0000:0c:00.0 2,0000:22:00.0; else printf '%3s  %s W   5 %%   283 MB  196300 MB\n' 0 248 1 248 2 221; fi",
             469.0,
         ),
         (
@@ -115,12 +115,12 @@ fn counters_are_read_by_difference_across_a_wrap() {
     ];
     for (name, file, before, after, scope) in cases {
         let sandbox = Sandbox::with_job(&format!(
-            r#"
+            r"
 monitors: [{{name: {name}, prefix: ../../../../sys, interval: 50ms}}]
 command: |
   next() {{ local n; n=$(wc -l <nodes.1/$JOBGEN_NODE.samples); until (($(wc -l <nodes.1/$JOBGEN_NODE.samples) > n + 6)); do sleep 0.05; done; }}
   next; echo {after} >new; mv new ../../../../sys/{file}; next
-"#
+"
         ));
         for (zone, label) in [("intel-rapl:0", "package-0"), ("intel-rapl:0:0", "core")] {
             sandbox.write(format!("sys/{zone}/name"), format!("{label}\n"));
