@@ -1,6 +1,7 @@
 description: JURECA-DC at Jülich, 192 nodes of 4 NVIDIA A100 40 GB
 extends: jureca
 accelerator: nvidia
+power: [nvidia-smi]
 cpus_per_node: 128
 gpus_per_node: 4
 memory_per_node: 512G
@@ -15,3 +16,6 @@ defaults:
     queue: dc-gpu
     cpus_per_task: 4
     gpus_per_node: 4
+  # Every rank sees all of the job's GPUs, and picks one by its local rank.
+  env:
+    CUDA_VISIBLE_DEVICES: "{{ range(end=gpus_per_node | default(value=4)) | join(sep=',') }}"
