@@ -6,6 +6,7 @@
 #
 # Files in $STAND_IN_STATE change the behaviour:
 #   hold           jobs stay queued while it exists
+#   one-at-a-time  a job stays queued until all earlier ones have ended
 #   down           the server does not answer
 #   forget         jobs that have ended are unknown
 #   no-history     PBS keeps no history
@@ -20,6 +21,7 @@
 # These record what happened:
 #   calls              each command line
 #   jobs/ID/options    the options that counted, as `OPTION VALUE` lines: directives first, then the command line
+#   jobs/ID/seconds    the time limit, as the scheduler understood it
 #   jobs/ID/state      queued, running or ended; then `status`, and `cause` (limit or cancel) if it was stopped
 #   jobs/ID/leftovers  the processes that outlived the script, and were killed
 # shellcheck disable=SC2034 # The variables are for the commands.
@@ -134,6 +136,7 @@ login_on() {
 enqueue() { # NAME LIMIT
     put path "$PATH"
     put name "$1"
+    put seconds "$2"
     put state queued
     set -m
     supervise "$2" </dev/null >"$job/supervisor.log" 2>&1 &
@@ -142,12 +145,17 @@ enqueue() { # NAME LIMIT
 
 start_script() { exec setsid env --default-signal "$@"; }
 
+must_wait() {
+    local earlier=$state/jobs/$((id - 1))/state
+    is_set hold || { is_set one-at-a-time && [[ -f $earlier && $(<"$earlier") != ended ]]; }
+}
+
 supervise() {
     local limit=$1 deadline
     set +m
     trap '' HUP INT
     cause='' status='' script=''
-    while is_set hold && [[ ! -e $job/cancel ]]; do sleep 0.1; done
+    while must_wait && [[ ! -e $job/cancel ]]; do sleep 0.1; done
     [[ -d $job ]] || exit
     if [[ -e $job/cancel ]]; then
         cause=cancel

@@ -1,0 +1,212 @@
+//! A project on one scheduler. Whatever a test must do differently from one to the next is in here.
+
+use std::fs;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use crate::cluster::Cluster;
+use crate::support::{Outcome, Sandbox, eventually};
+
+const STAND_INS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-ins");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Scheduler {
+    Direct,
+    Slurm,
+    Lsf,
+    Cobalt,
+    Pbs,
+}
+
+use Scheduler::{Cobalt, Direct, Lsf, Pbs, Slurm};
+
+impl Scheduler {
+    pub(crate) fn platform(self) -> &'static str {
+        match self {
+            Direct => "local",
+            Slurm => "slurm",
+            Lsf => "lsf",
+            Cobalt => "cobalt",
+            Pbs => "pbs",
+        }
+    }
+
+    /// The programs that submit, list and cancel.
+    pub(crate) fn programs(self) -> [&'static str; 3] {
+        match self {
+            Direct => ["bash", "ps", "kill"],
+            Slurm => ["sbatch", "squeue", "scancel"],
+            Lsf => ["bsub", "bjobs", "bkill"],
+            Cobalt | Pbs => ["qsub", "qstat", "qdel"],
+        }
+    }
+
+    pub(crate) fn stand_in(self, program: &str) -> PathBuf {
+        Path::new(STAND_INS).join(self.platform()).join(program)
+    }
+}
+
+pub(crate) struct Site {
+    pub(crate) scheduler: Scheduler,
+    sandbox: Sandbox,
+}
+
+impl Deref for Site {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl Site {
+    pub(crate) fn new(scheduler: Scheduler, yaml: &str) -> Self {
+        Self::named(scheduler, "project", yaml)
+    }
+
+    pub(crate) fn named(scheduler: Scheduler, name: &str, yaml: &str) -> Self {
+        let mut sandbox =
+            if scheduler == Slurm { Cluster::Accounting.sandbox_named(name, yaml) } else { Sandbox::named(name) };
+        sandbox.write("jobgen.yaml", yaml);
+        sandbox.write("scheduler/calls", "");
+        sandbox.set_env("STAND_IN_STATE", sandbox.path("scheduler"));
+        sandbox.install("nvidia-smi", &format!("exec '{STAND_INS}/devices/nvidia-smi' \"$@\""));
+        match scheduler {
+            Direct => {}
+            Slurm => {
+                let real = Cluster::Accounting.dir().join("bin/squeue");
+                let log = r#"echo "squeue $*" >>"$STAND_IN_STATE/calls""#;
+                sandbox.install("squeue", &format!("{log}; exec '{}' \"$@\"", real.display()));
+            }
+            _ => sandbox.add_to_path(Path::new(&format!("{STAND_INS}/{}:{STAND_INS}/common", scheduler.platform()))),
+        }
+        let site = Self { scheduler, sandbox };
+        site.profile("");
+        site
+    }
+
+    /// Lays these lines over the built-in profile.
+    pub(crate) fn profile(&self, lines: &str) {
+        let grace = if lines.contains("grace:") { "" } else { "grace: 1s\n" };
+        self.write(format!("platforms/{}.yaml", self.scheduler.platform()), format!("{grace}{lines}\n"));
+    }
+
+    /// Ten minutes are asked for unless `flags` name a time.
+    pub(crate) fn render(&self, flags: &str) -> Outcome {
+        let time = if flags.contains("time=") { "" } else { "--set time=10m" };
+        self.jobgen(&format!("render -p {} {time} {flags}", self.scheduler.platform()))
+    }
+
+    #[track_caller]
+    pub(crate) fn submit(&self, flags: &str) -> Outcome {
+        self.render(flags).ok();
+        self.jobgen("submit").ok()
+    }
+
+    /// Waits for every job to end, polling more often than `wait` does.
+    #[track_caller]
+    pub(crate) fn wait(&self) -> Outcome {
+        let is_open = |state: &String| ["queued", "running", "unknown"].contains(&state.as_str());
+        eventually("every job has ended", || !self.states().iter().any(is_open));
+        self.jobgen("wait")
+    }
+
+    #[track_caller]
+    pub(crate) fn await_file(&self, job: usize, name: &str) {
+        let path = self.job_dir(job).join(name);
+        eventually(&format!("job {job} has written {name}"), || path.exists());
+    }
+
+    pub(crate) fn id(&self, job: usize) -> String {
+        self.jobs()[job]["scheduler_id"].as_str().unwrap().to_owned()
+    }
+
+    /// Turns on one of the settings that `tests/stand-ins/common/stand-in.bash` lists.
+    pub(crate) fn set(&self, setting: &str, value: &str) {
+        self.write(Path::new("scheduler").join(setting), value);
+    }
+
+    pub(crate) fn unset(&self, setting: &str) {
+        fs::remove_file(self.path("scheduler").join(setting)).unwrap();
+    }
+
+    /// The stand-in's folder for each job that it has taken, oldest first.
+    pub(crate) fn accepted(&self) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.path("scheduler/jobs")).into_iter().flatten();
+        let mut jobs: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
+        jobs.sort();
+        jobs
+    }
+
+    /// What the stand-in recorded about the latest job.
+    pub(crate) fn recorded(&self, name: &str) -> String {
+        self.read(self.accepted().pop().unwrap().join(name)).trim_end().to_owned()
+    }
+
+    pub(crate) fn await_empty_queue(&self) {
+        let has_ended = |job: &PathBuf| self.read(job.join("state")) == "ended\n";
+        eventually("the stand-in's jobs have ended", || self.accepted().iter().all(has_ended));
+    }
+
+    pub(crate) fn calls(&self, program: &str) -> Vec<String> {
+        let is_call = |line: &&str| line.split(' ').next() == Some(program) && !line.contains("--version");
+        self.read("scheduler/calls").lines().filter(is_call).map(str::to_owned).collect()
+    }
+
+    /// Keeps later jobs queued while the one whose parameter `n` is 0 runs.
+    pub(crate) fn run_only_the_first_job(&self) {
+        match self.scheduler {
+            Direct => {}
+            Slurm => self.profile(r#"defaults: {directives: {slurm: ["--begin=now+{{ n }}hours"]}}"#),
+            _ => self.set("one-at-a-time", ""),
+        }
+    }
+
+    /// The flag for the shortest limit within which a job surely starts its command.
+    pub(crate) fn short_limit(&self) -> &'static str {
+        match self.scheduler {
+            Direct => "--set time=10s",
+            Slurm => "--set time=1m",
+            _ => "--set time=5m",
+        }
+    }
+
+    /// A stand-in's clock jumps to the limit. The others get there by themselves.
+    pub(crate) fn reach_the_limit(&self) {
+        for job in self.accepted() {
+            self.write(job.join("expire"), "");
+        }
+    }
+
+    /// On a plain host that is a TERM to the script, which must have written its process id to `script-pid`.
+    pub(crate) fn cancel_by_hand(&self, job: usize) {
+        let target = if self.scheduler == Direct { self.job_file(job, "script-pid") } else { self.id(job) };
+        self.bash(&format!("{} {target}", self.scheduler.programs()[2])).ok();
+    }
+
+    pub(crate) fn submit_by_hand(&self, job: usize) -> Outcome {
+        let line = match self.scheduler {
+            Direct => "bash job.sh",
+            Slurm => "sbatch job.sh",
+            Lsf => "bsub <job.sh",
+            Cobalt => "qsub ./job.sh",
+            Pbs => "qsub job.sh",
+        };
+        Outcome::of(self.command("bash").args(["-c", line]).current_dir(self.job_dir(job)))
+    }
+
+    /// Leaves the scheduler with no trace of the jobs, which must have written their done files.
+    pub(crate) fn forget(&self) {
+        match self.scheduler {
+            Direct => eventually("the runner's queue is gone", || {
+                fs::remove_dir_all(self.job_dir(0).join("../../runner")).is_ok()
+            }),
+            // The cluster is shared, so it only seems to forget.
+            Slurm => ["squeue", "sacct"].into_iter().for_each(|program| self.install(program, "true")),
+            _ => {
+                self.await_empty_queue();
+                self.set("forget", "");
+            }
+        }
+    }
+}
