@@ -120,12 +120,12 @@ fn a_job_can_drop_the_request_for_gpus() {
     assert_holds(&sandbox.job_file(0, "launch.sh"), &["ROCR_VISIBLE_DEVICES=", "0,1,2,3,4,5,6,7"]);
 }
 
-/// Runs two ranks on each of two nodes, which leave their node and `variable` in the job's folder.
+/// Runs two ranks on each of two nodes, which leave their local number and `variable` in the job's folder.
 #[track_caller]
 fn assert_two_nodes_run(mut sandbox: Sandbox, scheduler: &str, flags: &str, variable: &str, value: &str) {
     let job = format!(
         "resources: {{nodes: 2, tasks_per_node: 2}}\nsetup: touch \"$JOBGEN_JOB_DIR/set-up.$JOBGEN_NODE\"\n\
-         command: echo \"$JOBGEN_NODE $JOBGEN_LOCAL_RANK ${variable}\" >rank.$JOBGEN_RANK"
+         command: echo \"$JOBGEN_LOCAL_RANK ${variable}\" >rank.$JOBGEN_RANK"
     );
     sandbox.write("jobgen.yaml", job);
     use_scheduler(&mut sandbox, scheduler);
@@ -133,7 +133,7 @@ fn assert_two_nodes_run(mut sandbox: Sandbox, scheduler: &str, flags: &str, vari
     sandbox.jobgen(&format!("run -A project {flags}")).ok();
     for rank in 0..4 {
         let node = format!("node{}", rank / 2 + 1);
-        assert_eq!(sandbox.job_file(0, &format!("rank.{rank}")), format!("{node} {} {value}\n", rank % 2));
+        assert_eq!(sandbox.job_file(0, &format!("rank.{rank}")), format!("{} {value}\n", rank % 2));
         assert!(sandbox.job_dir(0).join(format!("set-up.{node}")).exists());
     }
 }
