@@ -9,6 +9,14 @@ struct Point {
     watts: f64,
 }
 
+#[derive(Clone, Copy)]
+struct Count {
+    time: f64,
+    joules: f64,
+    /// The value at which the counter starts again.
+    wrap: Option<f64>,
+}
+
 /// Takes either power or counter readings.
 #[derive(Default)]
 pub(super) struct Series {
@@ -17,8 +25,10 @@ pub(super) struct Series {
     steps: Steps,
     first: Option<Point>,
     last: Option<Point>,
-    /// The time and joules of the last counter reading.
-    counter: Option<(f64, f64)>,
+    /// The last counter reading that was used.
+    counter: Option<Count>,
+    /// A reading below that one. The next tells whether it was a glitch.
+    fallen: Option<Count>,
     /// Where a counter fell.
     resets: Area,
     samples: u64,
@@ -55,11 +65,37 @@ impl Series {
 
     /// `wrap` is the value at which the counter starts again.
     pub(super) fn add_counter(&mut self, time: f64, joules: f64, wrap: Option<f64>) {
-        if let Some((time_before, joules_before)) = self.counter {
-            if time <= time_before {
-                self.out_of_order += u64::from(time < time_before);
-                return;
+        let count = Count { time, joules, wrap };
+        if let Some(latest) = self.fallen.or(self.counter).filter(|latest| time <= latest.time) {
+            self.out_of_order += u64::from(time < latest.time);
+            return;
+        }
+        if let Some(fallen) = self.fallen.take() {
+            // A sensor that keeps answering 0 has not told yet which it is.
+            let is_stuck = fallen.joules.max(joules) <= 0.0;
+            if !is_stuck && !self.is_rebound(count) {
+                self.use_count(fallen);
             }
+        }
+        if self.counter.is_some_and(|before| joules < before.joules) {
+            self.fallen = Some(count);
+        } else {
+            self.use_count(count);
+        }
+    }
+
+    /// Whether `count` goes on from where the counter stood before it fell.
+    fn is_rebound(&self, count: Count) -> bool {
+        let Some(before) = self.counter.filter(|before| count.joules >= before.joules) else { return false };
+        // It may have gone a whole round instead, if that is nearer to the power so far.
+        count.wrap.zip(self.last).is_none_or(|(wrap, last)| {
+            last.watts * (count.time - before.time) <= count.joules - before.joules + wrap / 2.0
+        })
+    }
+
+    fn use_count(&mut self, count: Count) {
+        let Count { time, joules, wrap } = count;
+        if let Some(Count { time: time_before, joules: joules_before, .. }) = self.counter {
             let rise = joules - joules_before;
             let rise = if rise < 0.0 { rise + wrap.unwrap_or(0.0) } else { rise };
             let watts = rise / (time - time_before);
@@ -75,7 +111,7 @@ impl Series {
                 self.add_step(from, to);
             }
         }
-        self.counter = Some((time, joules));
+        self.counter = Some(count);
         self.samples += 1;
     }
 
@@ -114,6 +150,9 @@ impl Series {
 
     /// `None` if the samples cover no time.
     pub(super) fn finish(mut self) -> Option<Integral> {
+        if let Some(fallen) = self.fallen {
+            self.use_count(fallen);
+        }
         let limit_s = self.steps.gap_limit(self.window.map(|window| window.interval_s));
         let (mut counted, mut gaps) = self.steps.split(limit_s);
         let (first, last) = self.first.zip(self.last)?;

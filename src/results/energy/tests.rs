@@ -186,3 +186,24 @@ fn a_pattern_need_not_name_its_value() {
         assert_joules(&with_formats(&[format], &[&file], (0.0, 10.0)), joules);
     }
 }
+
+fn custom(name: &str, measures: Measures, pattern: &str) -> SampleFormat {
+    let patterns = vec![Text::named("a test", pattern)];
+    SampleFormat { name: name.to_owned(), measures, interval_s: 1.0, patterns, is_counter: false, scale: 1.0 }
+}
+
+#[test]
+fn a_counter_that_falls_and_rebounds_had_a_glitch() {
+    for glitches in [&[4][..], &[1], &[4, 5], &[3, 5]] {
+        let count = |t| if glitches.contains(&t) { 0 } else { 1_000_000 + u64::from(t) * 3600 };
+        let cray = polls("cray", 0..=10, |t| format!("{} J", count(t)));
+        let rapl = polls("rapl", 0..=10, |t| format!("package-0 {}000000 2000000000000", count(t)));
+        for file in [cray, rapl] {
+            let job = job(&[&file], (0.0, 10.0));
+            assert_joules(&job, 36_000.0);
+            assert!(job.warnings.is_empty(), "{job:?}");
+        }
+    }
+    let fast = polls("rapl", 0..=10, |t| format!("package-0 {}000000 1000000000", t * 600 % 1000));
+    assert_joules(&job(&[&fast], (0.0, 10.0)), 6000.0);
+}
