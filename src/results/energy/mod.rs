@@ -5,6 +5,7 @@ mod lines;
 mod logs;
 mod meter;
 mod node_file;
+mod numbers;
 mod partitions;
 mod series;
 mod steps;

@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use regex::bytes::{Captures, Regex};
+use regex::bytes::{Captures, Match, Regex};
 
 use super::lines::Lines;
 use super::meter::{DeviceEnergy, Measured, Meter, Sample};
 use super::timeline::Window;
-use super::{partitions, quoted, reading};
+use super::{numbers, partitions, quoted, reading};
 use crate::error::Result;
 use crate::input::Text;
 use crate::model::sampler::Measures;
@@ -18,6 +18,8 @@ use crate::model::{SampleFormat, compile_pattern};
 pub(super) const EXTENSION: &str = "samples";
 const AMD_SAMPLERS: [&str; 2] = ["rocm-smi", "amd-smi"];
 const UNKNOWN: &str = "its pattern is unknown here, so its lines were left out";
+const PIECE: &str = "its pattern captures only a piece of a number";
+const UNNAMED: &str = "several lines of one reading match, and only one counts: its pattern needs a `device` group";
 const VALUE_GROUPS: [&str; 6] = ["power", "energy", "utilization", "memory", "memory_bytes", "package"];
 
 #[derive(Default)]
@@ -55,17 +57,26 @@ impl Pattern {
         Ok(pattern)
     }
 
-    fn sample(&self, found: &Captures<'_>, format: &SampleFormat) -> Sample {
-        let value = |name| text_of(found, name).and_then(reading);
-        let bare = self.bare_group.and_then(|index| reading(str::from_utf8(found.get(index)?.as_bytes()).ok()?));
+    /// Also tells whether a value was left out for being a piece of a number.
+    fn sample(&self, line: &str, found: &Captures<'_>, format: &SampleFormat) -> (Sample, bool) {
+        let mut has_piece = false;
+        let mut whole = |capture: Match<'_>| {
+            let matched = &found[0];
+            let is_piece = numbers::is_piece(line.as_bytes(), capture.range(), matched, self.regex.as_str());
+            has_piece |= is_piece;
+            line.get(capture.range()).filter(|_| !is_piece).map(str::trim).and_then(reading)
+        };
+        let bare = self.bare_group.and_then(|index| whole(found.get(index)?));
+        let mut value = |name| whole(found.name(name)?);
         let (to_watts, to_joules) = if format.is_counter { (1.0, format.scale) } else { (format.scale, 1.0) };
-        Sample {
+        let sample = Sample {
             watts: value("power").or(bare.filter(|_| !format.is_counter)).map(|power| power * to_watts),
             joules: value("energy").or(bare.filter(|_| format.is_counter)).map(|energy| energy * to_joules),
             wrap: value("wrap").map(|wrap| wrap * to_joules),
             utilization: value("utilization"),
             memory_mib: value("memory").or_else(|| Some(value("memory_bytes")? / f64::from(1 << 20))),
-        }
+        };
+        (sample, has_piece)
     }
 }
 
@@ -83,24 +94,52 @@ struct Channel<'a> {
     failure: Option<String>,
     /// The first line without a reading, or better the first such line that looks like a cause.
     unread: Option<(String, bool)>,
+    /// The first line of which a pattern captured a piece of a number.
+    piece: Option<String>,
+    /// The times of the last power and the last counter reading that named no device.
+    unnamed_at: [Option<f64>; 2],
+    needs_device: bool,
 }
 
 impl<'a> Channel<'a> {
     fn new(format: &'a SampleFormat, window: Option<Window>) -> Self {
         let meter = Meter::new(window.map(|window| Window { interval_s: format.interval_s, ..window }));
-        Self { format, patterns: Vec::new(), meter, has_lines: false, has_readings: false, failure: None, unread: None }
+        Self {
+            format,
+            patterns: Vec::new(),
+            meter,
+            has_lines: false,
+            has_readings: false,
+            failure: None,
+            unread: None,
+            piece: None,
+            unnamed_at: [None; 2],
+            needs_device: false,
+        }
     }
 
     fn add(&mut self, time: f64, output: &str) -> Result<()> {
         if !std::mem::replace(&mut self.has_lines, true) {
             self.patterns = self.format.patterns.iter().map(Pattern::cached).collect::<Result<_>>()?;
         }
+        let earlier_lines = self.unnamed_at;
         for pattern in &self.patterns {
             let Some(found) = pattern.regex.captures(output.as_bytes()) else { continue };
-            let sample = pattern.sample(&found, self.format);
+            let (sample, has_piece) = pattern.sample(output, &found, self.format);
+            if has_piece {
+                self.piece.get_or_insert_with(|| quoted(output));
+            }
+            let label = text_of(&found, "device");
+            for (kind, value) in [sample.watts, sample.joules].into_iter().enumerate() {
+                if label.is_none() && value.is_some() {
+                    // The lines of one polled reading share their time.
+                    self.needs_device |= earlier_lines[kind] == Some(time);
+                    self.unnamed_at[kind] = Some(time);
+                }
+            }
             self.has_readings |= sample.watts.or(sample.joules).is_some();
             let unnamed = if self.format.measures == Measures::Node { "node" } else { &self.format.name };
-            let device = self.meter.add(text_of(&found, "device").unwrap_or(unnamed), time, &sample);
+            let device = self.meter.add(label.unwrap_or(unnamed), time, &sample);
             if let Some((device, package)) = device.zip(text_of(&found, "package")) {
                 device.package = Some(package.to_owned());
             }
@@ -121,6 +160,7 @@ impl<'a> Channel<'a> {
         if measured.devices.is_empty() {
             let cause = match (self.failure, self.unread) {
                 (Some(failure), _) => Some(format!("it failed with {failure}")),
+                _ if self.piece.is_some() => self.piece.map(|line| format!("{PIECE}: {line}")),
                 _ if self.has_readings => Some("its readings cover none of the time, or never change".to_owned()),
                 (_, Some((output, _))) => Some(format!("its output holds no reading: {output}")),
                 _ => self.has_lines.then(|| "it printed nothing".to_owned()),
@@ -133,6 +173,8 @@ impl<'a> Channel<'a> {
                 measured.warn_of_silent_devices();
             }
             measured.warnings.extend(self.failure.map(|failure| format!("some readings failed with {failure}")));
+            measured.warnings.extend(self.piece.map(|_| format!("some values were left out, as {PIECE}")));
+            measured.warnings.extend(self.needs_device.then(|| UNNAMED.to_owned()));
             if measured.has_gaps() {
                 measured.warnings.push("gaps in the samples were left out, so the energy is too low".to_owned());
             }

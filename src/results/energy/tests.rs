@@ -207,3 +207,36 @@ fn a_counter_that_falls_and_rebounds_had_a_glitch() {
     let fast = polls("rapl", 0..=10, |t| format!("package-0 {}000000 1000000000", t * 600 % 1000));
     assert_joules(&job(&[&fast], (0.0, 10.0)), 6000.0);
 }
+
+#[test]
+fn several_lines_need_a_device_group() {
+    let file = steady("own", "P 0 100\nP 1 100");
+    let read = |pattern| with_formats(&[custom("own", Measures::Gpu, pattern)], &[&file], (0.0, 10.0));
+    assert_warns(&read(r"P \d {float}"), &["`own`", "needs a `device` group"]);
+    assert!(read(r"P (?P<device>\d) {float}").warnings.is_empty());
+    assert!(read("P 0 {float}").warnings.is_empty());
+}
+
+#[test]
+fn a_piece_of_a_number_is_no_reading() {
+    let read = |pattern, file: String| with_formats(&[custom("own", Measures::Gpu, pattern)], &[&file], (0.0, 10.0));
+    for (pattern, line) in [
+        ("{float} W", "P 3,600.0 W"),
+        ("P {float}", "P 3,600.0 W"),
+        ("P.*?{float} W", "P 3,600.0 W"),
+        ("GPU 0, {float}", "GPU 0, 3,600"),
+        (".*{float} W", "3600 W"),
+        ("{int} W", "36.5 W"),
+    ] {
+        let job = read(pattern, steady("own", line));
+        assert_eq!(job.wh, None, "{pattern}");
+        assert_warns(&job, &["piece of a number", line]);
+    }
+    for (pattern, line) in
+        [(r"^(?P<device>\d),(?P<power>[^,]+)", "0,250,97"), ("^{float},", "250,97"), ("P {float}", "P 250, 97")]
+    {
+        assert_joules(&read(pattern, steady("own", line)), 2500.0);
+    }
+    let mixed = polls("own", 0..=10, |t| if t == 5 { "1,001 W" } else { "999 W" }.to_owned());
+    assert_warns(&read("{float} W", mixed), &["some values", "piece of a number"]);
+}
