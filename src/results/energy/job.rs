@@ -1,5 +1,6 @@
 //! A job's energy, from the samples of its nodes.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::lines::Lines;
@@ -25,19 +26,47 @@ pub(crate) struct JobEnergy {
 
 /// `window` is the command's start and end, in seconds since 1970.
 pub(crate) fn of_job(nodes_dir: &Path, nodes: &[String], formats: &[SampleFormat], window: (f64, f64)) -> JobEnergy {
-    let mut job = JobEnergy::default();
     if formats.is_empty() || nodes.is_empty() {
-        return job;
+        return JobEnergy::default();
     }
     let finest_s = formats.iter().map(|format| format.interval_s).fold(f64::INFINITY, f64::min);
     // A command that ends within the clock's resolution still has a power.
     let window = Window { start: window.0, end: window.1.max(window.0 + 1e-6), interval_s: finest_s, finest_s };
+    let total = |avoided| sum(nodes, window, |node| read(nodes_dir, node, formats, window, avoided));
+    let widest = total(None);
+    if formats.len() == 1 || (widest.job.wh.is_some() && widest.patchy.is_empty()) {
+        return widest.job;
+    }
+    // What falls short on one node gives way on all, so that they still measure the same parts.
+    let avoided: Vec<String> = widest.patchy.union(&widest.lacking).cloned().collect();
+    if avoided.is_empty() {
+        return widest.job;
+    }
+    let other = total(Some(&avoided));
+    let is_no_worse = widest.job.wh.is_none() || other.patchy.is_subset(&widest.patchy);
+    if other.has_stand_in && other.job.wh.is_some() && is_no_worse { other.job } else { widest.job }
+}
+
+/// A job's energy with one choice of samplers, and what the nodes say of that choice.
+#[derive(Default)]
+struct Sum {
+    job: JobEnergy,
+    patchy: BTreeSet<String>,
+    lacking: BTreeSet<String>,
+    has_stand_in: bool,
+}
+
+fn sum(nodes: &[String], window: Window, read: impl Fn(&str) -> NodeSamples) -> Sum {
+    let Sum { mut job, mut patchy, mut lacking, mut has_stand_in } = Sum::default();
     let (mut wh, mut mean_w, mut timeline) = (0.0, 0.0, Timeline::new(window));
     let mut first: Option<(&str, Vec<Measures>)> = None;
     let mut is_whole = true;
     // A scheduler may list a node once for each of its tasks.
     for name in nodes.iter().collect::<indexmap::IndexSet<_>>() {
-        let node = read(nodes_dir, name, formats, window);
+        let node = read(name);
+        patchy.extend(node.patchy);
+        lacking.extend(node.lacking);
+        has_stand_in |= node.has_stand_in;
         job.most_gpus_per_node = job.most_gpus_per_node.max(node.gpus);
         let verdict = if node.devices.is_empty() { "no energy from" } else { "on" };
         job.warnings.extend(node.warnings.iter().map(|cause| format!("{verdict} node `{name}`: {cause}")));
@@ -62,17 +91,23 @@ pub(crate) fn of_job(nodes_dir: &Path, nodes: &[String], formats: &[SampleFormat
         let peak_w = Some(timeline.peak_w()).filter(|peak| *peak > 0.0);
         (job.wh, job.mean_w, job.peak_w, job.scope) = (Some(wh), Some(mean_w), peak_w, Some(scope(&covered)));
     }
-    job
+    Sum { job, patchy, lacking, has_stand_in }
 }
 
 pub(super) fn scope(covered: &[Measures]) -> &'static str {
     if covered.contains(&Measures::Node) { "node" } else { "devices" }
 }
 
-fn read(nodes_dir: &Path, node: &str, formats: &[SampleFormat], window: Window) -> NodeSamples {
+fn read(
+    nodes_dir: &Path,
+    node: &str,
+    formats: &[SampleFormat],
+    window: Window,
+    avoided: Option<&[String]>,
+) -> NodeSamples {
     let path = nodes_dir.join(format!("{node}.{}", node_file::EXTENSION));
     let read = if path.exists() {
-        let read = Lines::open(&path).and_then(|mut lines| node_file::read(&mut lines, formats, Some(window)));
+        let read = Lines::open(&path).and_then(|mut lines| node_file::read(&mut lines, formats, Some(window), avoided));
         read.map_err(|error| error.message().to_owned())
     } else {
         Err(format!("no samples were written by {}", node_file::names(formats)))

@@ -49,6 +49,9 @@ pub(crate) struct DeviceEnergy {
     pub(super) package: Option<String>,
     #[serde(skip)]
     pub(super) timeline: Option<Timeline>,
+    /// Whether much of the window was bridged or held.
+    #[serde(skip)]
+    pub(super) has_outage: bool,
 }
 
 /// The readings since a device last came round again, which are as near to one instant as a log gets.
@@ -134,7 +137,9 @@ impl Meter {
         for device in self.devices.into_values() {
             // A counter misses nothing between samples, but some never move.
             let counted = device.counter.finish().filter(|integral| integral.counted.joules > 0.0);
-            let Some(Integral { counted, gaps, samples, timeline }) = counted.or_else(|| device.power.finish()) else {
+            let Some(Integral { counted, gaps, has_outage, samples, timeline }) =
+                counted.or_else(|| device.power.finish())
+            else {
                 measured.silent.push(device.label);
                 continue;
             };
@@ -153,6 +158,7 @@ impl Meter {
                 field: field.to_owned(),
                 package: device.package,
                 timeline,
+                has_outage,
             });
         }
         // Some tools list their devices in another order each time.

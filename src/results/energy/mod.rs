@@ -1,5 +1,7 @@
 //! Watt-hours from samples of power or of energy counters: a job's own, or the logs that people already have.
 
+mod choice;
+mod coverage;
 mod job;
 mod lines;
 mod logs;
@@ -13,6 +15,7 @@ mod steps;
 mod tests;
 mod timeline;
 
+pub(crate) use choice::ADDED;
 pub(crate) use job::of_job;
 pub(crate) use logs::{Report, of_files};
 

@@ -6,17 +6,18 @@ use std::rc::Rc;
 
 use regex::bytes::{Captures, Match, Regex};
 
+use super::choice::choose;
 use super::lines::Lines;
 use super::meter::{DeviceEnergy, Measured, Meter, Sample};
 use super::timeline::Window;
-use super::{numbers, partitions, quoted, reading};
+use super::{numbers, quoted, reading};
 use crate::error::Result;
 use crate::input::Text;
 use crate::model::sampler::Measures;
 use crate::model::{SampleFormat, compile_pattern};
 
 pub(super) const EXTENSION: &str = "samples";
-const AMD_SAMPLERS: [&str; 2] = ["rocm-smi", "amd-smi"];
+pub(super) const AMD_SAMPLERS: [&str; 2] = ["rocm-smi", "amd-smi"];
 const UNKNOWN: &str = "its pattern is unknown here, so its lines were left out";
 const PIECE: &str = "its pattern captures only a piece of a number";
 const UNNAMED: &str = "several lines of one reading match, and only one counts: its pattern needs a `device` group";
@@ -30,6 +31,12 @@ pub(super) struct NodeSamples {
     pub(super) covered: Vec<Measures>,
     pub(super) peak_w: Option<f64>,
     pub(super) gpus: usize,
+    /// The samplers that count, though they miss part of the window.
+    pub(super) patchy: Vec<String>,
+    /// Those that ran, and gave no energy.
+    pub(super) lacking: Vec<String>,
+    /// Whether a sampler gave way to one that covers the window.
+    pub(super) has_stand_in: bool,
     /// With no devices, these say why.
     pub(super) warnings: Vec<String>,
 }
@@ -175,9 +182,6 @@ impl<'a> Channel<'a> {
             measured.warnings.extend(self.failure.map(|failure| format!("some readings failed with {failure}")));
             measured.warnings.extend(self.piece.map(|_| format!("some values were left out, as {PIECE}")));
             measured.warnings.extend(self.needs_device.then(|| UNNAMED.to_owned()));
-            if measured.has_gaps() {
-                measured.warnings.push("gaps in the samples were left out, so the energy is too low".to_owned());
-            }
         }
         measured.warnings.iter_mut().for_each(|warning| *warning = format!("sampler `{name}`: {warning}"));
         measured
@@ -193,7 +197,13 @@ pub(super) fn split(line: &str) -> Option<(f64, &str, &str)> {
     Some((time, sampler, output))
 }
 
-pub(super) fn read(lines: &mut Lines, formats: &[SampleFormat], window: Option<Window>) -> Result<NodeSamples> {
+/// `avoided` is as for [`choose`].
+pub(super) fn read(
+    lines: &mut Lines,
+    formats: &[SampleFormat],
+    window: Option<Window>,
+    avoided: Option<&[String]>,
+) -> Result<NodeSamples> {
     let mut channels: Vec<Channel<'_>> = formats.iter().map(|format| Channel::new(format, window)).collect();
     let mut strangers: Vec<(String, String)> = Vec::new();
     while let Some(line) = lines.read()? {
@@ -209,7 +219,12 @@ pub(super) fn read(lines: &mut Lines, formats: &[SampleFormat], window: Option<W
             None => {}
         }
     }
-    let mut node = choose(channels.into_iter().map(|channel| (channel.format, channel.finish())).collect());
+    let mut node =
+        choose(channels.into_iter().map(|channel| (channel.format, channel.finish())).collect(), window, avoided);
+    if !node.devices.is_empty() {
+        // `power` looks only for the samplers that are not listed beside it.
+        strangers.retain(|(name, cause)| name != "power" || !cause.contains("found none of"));
+    }
     node.warnings.extend(strangers.iter().map(|(name, cause)| format!("sampler {}: {cause}", quoted(name))));
     if node.devices.is_empty() && node.warnings.is_empty() {
         node.warnings.push(format!("no samples were written by {}", names(formats)));
@@ -219,33 +234,4 @@ pub(super) fn read(lines: &mut Lines, formats: &[SampleFormat], window: Option<W
 
 pub(super) fn names(formats: &[SampleFormat]) -> String {
     formats.iter().map(|format| format!("`{}`", format.name)).collect::<Vec<_>>().join(" or ")
-}
-
-/// Takes the samplers that do not overlap, the widest first.
-fn choose(mut samplers: Vec<(&SampleFormat, Measured)>) -> NodeSamples {
-    samplers.sort_by_key(|(format, _)| format.measures as u8);
-    let mut node = NodeSamples::default();
-    for (format, mut measured) in samplers {
-        if format.measures == Measures::Gpu {
-            node.gpus = node.gpus.max(measured.devices.len() + measured.silent.len());
-        }
-        let is_counted = node.covered.iter().any(|covered| match (*covered, format.measures) {
-            (Measures::Node, _) | (Measures::Module, Measures::Gpu | Measures::Cpu) => true,
-            (_, Measures::Other) => false,
-            (covered, measures) => covered == measures,
-        });
-        if is_counted && !measured.devices.is_empty() {
-            continue;
-        }
-        let told = measured.warnings.len();
-        partitions::count_once(&mut measured, AMD_SAMPLERS.contains(&format.name.as_str()));
-        measured.warnings[told..].iter_mut().for_each(|text| *text = format!("sampler `{}`: {text}", format.name));
-        node.warnings.append(&mut measured.warnings);
-        if !measured.devices.is_empty() {
-            node.peak_w = measured.peak_w.filter(|_| node.devices.is_empty());
-            node.devices.append(&mut measured.devices);
-            node.covered.push(format.measures);
-        }
-    }
-    node
 }

@@ -1,5 +1,6 @@
 //! Integrates one sensor as its samples arrive.
 
+use super::coverage;
 use super::steps::{Area, Steps, gap_limit};
 use super::timeline::{Timeline, Window};
 
@@ -39,6 +40,7 @@ pub(super) struct Series {
 pub(super) struct Integral {
     pub(super) counted: Area,
     pub(super) gaps: Area,
+    pub(super) has_outage: bool,
     pub(super) samples: u64,
     pub(super) timeline: Option<Timeline>,
 }
@@ -141,7 +143,13 @@ impl Series {
         }
         let slope = (to.watts - from.watts) / (to.time - from.time);
         let (left, right) = (from.watts + slope * (start - from.time), to.watts - slope * (to.time - end));
-        Area { pieces: 1, seconds: end - start, joules: left.midpoint(right) * (end - start), peak_w: left.max(right) }
+        Area {
+            pieces: 1,
+            seconds: end - start,
+            longest_s: end - start,
+            joules: left.midpoint(right) * (end - start),
+            peak_w: left.max(right),
+        }
     }
 
     pub(super) fn is_bunched(&self) -> bool {
@@ -153,7 +161,8 @@ impl Series {
         if let Some(fallen) = self.fallen {
             self.use_count(fallen);
         }
-        let limit_s = self.steps.gap_limit(self.window.map(|window| window.interval_s));
+        let usual_s = self.steps.usual_s(self.window.map(|window| window.interval_s));
+        let limit_s = gap_limit(usual_s);
         let (mut counted, mut gaps) = self.steps.split(limit_s);
         let (first, last) = self.first.zip(self.last)?;
         if let Some(window) = self.window {
@@ -169,6 +178,13 @@ impl Series {
             }
         }
         gaps.add(self.resets);
-        (counted.pieces > 0).then_some(Integral { counted, gaps, samples: self.samples, timeline: self.timeline })
+        let has_outage = self.window.is_some_and(|window| coverage::is_outage(counted.longest_s, usual_s, window));
+        (counted.pieces > 0).then_some(Integral {
+            counted,
+            gaps,
+            has_outage,
+            samples: self.samples,
+            timeline: self.timeline,
+        })
     }
 }

@@ -17,6 +17,8 @@ pub(super) fn gap_limit(usual_step_s: f64) -> f64 {
 pub(super) struct Area {
     pub(super) pieces: u64,
     pub(super) seconds: f64,
+    /// Of one piece.
+    pub(super) longest_s: f64,
     pub(super) joules: f64,
     pub(super) peak_w: f64,
 }
@@ -25,6 +27,7 @@ impl Area {
     pub(super) fn add(&mut self, other: Self) {
         self.pieces += other.pieces;
         self.seconds += other.seconds;
+        self.longest_s = self.longest_s.max(other.longest_s);
         self.joules += other.joules;
         self.peak_w = self.peak_w.max(other.peak_w);
     }
@@ -63,8 +66,8 @@ impl Steps {
     }
 
     /// One or two steps say little about the usual one, so the interval that was asked for stands in, if known.
-    pub(super) fn gap_limit(&self, interval_s: Option<f64>) -> f64 {
-        gap_limit(interval_s.filter(|_| self.count < 3).or_else(|| self.percentile(50)).unwrap_or(0.0))
+    pub(super) fn usual_s(&self, interval_s: Option<f64>) -> f64 {
+        interval_s.filter(|_| self.count < 3).or_else(|| self.percentile(50)).unwrap_or(0.0)
     }
 
     /// What counts, and the gaps.

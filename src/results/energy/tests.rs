@@ -101,7 +101,7 @@ fn edges_are_interpolated_or_held() {
     assert_joules(&job(&[&ramp], (0.0, 12.0)), 40.0 + 480.0 + 200.0);
     assert_joules(&job(&[&ramp], (1.0, 1.0)), 0.0);
     let died = job(&[&ramp], (2.0, 100.0));
-    assert_joules(&died, 480.0);
+    assert_eq!(died.wh, None);
     assert_warns(&died, &["n0", "nvidia-smi", "gaps"]);
     assert_eq!(job(&[&ramp], (500.0, 501.0)).wh, None);
 }
@@ -110,7 +110,7 @@ fn edges_are_interpolated_or_held() {
 fn a_gap_is_long_for_its_sampler() {
     let at = |seconds: &[u32]| polls("nvidia-smi", seconds.iter().copied(), |_| "0, 1, 0, 0".to_owned());
     assert_joules(&job(&[&at(&[0, 1, 2, 32, 33, 64, 65])], (0.0, 65.0)), 34.0);
-    assert_joules(&job(&[&at(&[0, 60, 120, 180, 600, 1500])], (0.0, 1500.0)), 600.0);
+    assert_joules(&job(&[&at(&[0, 60, 120, 180, 600, 1500, 1560, 2000])], (0.0, 2000.0)), 1100.0);
 }
 
 #[test]
@@ -239,4 +239,69 @@ fn a_piece_of_a_number_is_no_reading() {
     }
     let mixed = polls("own", 0..=10, |t| if t == 5 { "1,001 W" } else { "999 W" }.to_owned());
     assert_warns(&read("{float} W", mixed), &["some values", "piece of a number"]);
+}
+
+#[test]
+fn a_long_outage_is_bridged_with_a_warning() {
+    // The second GPU is silent between these seconds.
+    let without = |from, to, end| {
+        let gpus = |t| if from < t && t < to { "0, 1, 0, 0" } else { "0, 1, 0, 0\n1, 1, 0, 0" }.to_owned();
+        let job = job(&[&polls("nvidia-smi", 0..=end, gpus)], (0.0, f64::from(end)));
+        assert_joules(&job, 2.0 * f64::from(end));
+        job
+    };
+    assert_warns(&without(2, 8, 20), &["nvidia-smi", "no readings for over a tenth"]);
+    assert_warns(&without(2, 99, 22), &["no readings for over a tenth"]);
+    assert!(without(2, 7, 20).warnings.is_empty() && without(2, 22, 300).warnings.is_empty());
+    let at = |seconds: &[u32], window| job(&[&polls("ipmi", seconds.iter().copied(), |_| IPMI.to_owned())], window);
+    assert_warns(&at(&[20, 23], (0.0, 23.0)), &["no readings"]);
+    assert!(at(&[0, 20, 40, 60], (0.0, 60.0)).warnings.is_empty());
+    assert!(at(&[0, 25, 28, 31, 34], (24.0, 34.0)).warnings.is_empty());
+}
+
+#[test]
+fn gaps_are_sized_and_over_half_leave_no_energy() {
+    let file = polls("nvidia-smi", 0..=400, |_| "0, 1, 0, 0".to_owned());
+    for (end, amount) in [(440.0, "1 to 10%"), (500.0, "10 to 25%"), (800.0, "25 to 50%")] {
+        let job = job(&[&file], (0.0, end));
+        assert_joules(&job, 400.0);
+        assert_warns(&job, &["gaps", amount]);
+    }
+    let job = job(&[&file], (0.0, 801.0));
+    assert_eq!((job.wh, job.mean_w), (None, None));
+    assert_warns(&job, &["no energy from", "more than half"]);
+}
+
+#[test]
+fn a_sampler_that_died_gives_way_on_all_nodes() {
+    let node = |end| polls("cray", 0..=end, |t| format!("{} J", t * 300));
+    let gpu = |end| polls("nvidia-smi", 0..=end, |_| "0, 50, 0, 0".to_owned());
+    let window = (0.0, 100.0);
+    for died in [node(2), node(60), node(80), steady("cray!", "exit 1: gone")] {
+        let job = job(&[&(node(100) + &gpu(100)), &(died + &gpu(100))], window);
+        assert_joules(&job, 10_000.0);
+        assert_eq!(job.scope, Some("devices"));
+        assert_warns(&job, &["`cray`", "`nvidia-smi` was used in its place"]);
+    }
+    let disagreeing = job(&[&node(100), &(node(80) + &gpu(100))], window);
+    assert_joules(&disagreeing, 60_000.0);
+    assert_warns(&disagreeing, &["`n1`", "no readings"]);
+    assert_joules(&job(&[&(node(80) + &gpu(80))], window), 30_000.0);
+    assert!(job(&[&(node(100) + &gpu(2))], window).warnings.is_empty());
+}
+
+#[test]
+fn other_parts_are_added_with_a_warning() {
+    let formats = [custom("pdu", Measures::Other, "{float}"), custom("gpu", Measures::Gpu, "{float}")];
+    let both = with_formats(&formats, &[&(steady("pdu", "300") + &steady("gpu", "50"))], (0.0, 10.0));
+    assert_joules(&both, 3500.0);
+    assert_warns(&both, &["`pdu`", "`measures: other`"]);
+    assert!(with_formats(&formats[..1], &[&steady("pdu", "300")], (0.0, 10.0)).warnings.is_empty());
+}
+
+#[test]
+fn power_need_not_find_a_sampler_if_another_gives_the_energy() {
+    let none = steady("power!", "exit 127: found none of cray, rapl");
+    assert_warns(&job(&[&none], (0.0, 10.0)), &["found none of"]);
+    assert!(job(&[&(none + &steady("nvidia-smi", "0, 50, 0, 0"))], (0.0, 10.0)).warnings.is_empty());
 }

@@ -142,7 +142,7 @@ fn is_sample(line: &str) -> bool {
 }
 
 fn own_samples(path: &Path, lines: &mut Lines) -> Result<NodeLog> {
-    let node = node_file::read(lines, &formats_for(path)?, None)?;
+    let node = node_file::read(lines, &formats_for(path)?, None, None)?;
     if node.devices.is_empty() {
         return Err(node.warnings.into_iter().fold(refusal(path, "has no power readings to integrate"), Error::note));
     }
