@@ -120,14 +120,18 @@ fn of_samplers(output: &str, formats: &[SampleFormat]) -> Result<Check> {
     fs::write(&path, lines.join("\n") + "\n").on_file("write", &path)?;
     let energy = energy::of_job(folder.path(), &[NODE.to_owned()], formats, (start, times.fold(start + 0.5, f64::max)));
     let reading = energy.mean_w.zip(energy.scope).map(|(watts, scope)| format!("{watts:.0} W ({scope})"));
-    let passed = reading.is_some() && energy.warnings.is_empty();
-    let found = reading.into_iter().chain(energy.warnings).collect::<Vec<_>>().join("; ");
-    Ok(Check::new(
-        "samplers",
-        passed,
-        found,
-        "load the tool's module, set the sampler's `prefix`, or choose another under `monitors`",
-    ))
+    let passed = reading.is_some() && energy.warnings.iter().all(|warning| warning.ends_with(energy::ADDED));
+    let is_misread = |warning: &String| warning.contains("holds no reading") || warning.contains("its pattern");
+    let fix = if energy.warnings.iter().any(is_misread) {
+        "make the sampler's `pattern` fit what its command prints, or choose another under `monitors`"
+    } else {
+        "load the tool's module, set the sampler's `prefix`, or choose another under `monitors`"
+    };
+    let place = format!("node `{NODE}`: ");
+    let causes =
+        energy.warnings.iter().map(|warning| warning.split_once(&place).map_or(&**warning, |(_, cause)| cause));
+    let found = reading.as_deref().into_iter().chain(causes).collect::<Vec<_>>().join("; ");
+    Ok(Check::new("samplers", passed, found, fix))
 }
 
 /// The run gets no number, so that it never becomes the default one.
@@ -148,4 +152,19 @@ fn run_as_job(project: Project, checkup: &str, observer: &mut dyn Observer) -> R
     _ = fs::remove_dir_all(&dir);
     _ = fs::remove_dir(layout::RUNS);
     Ok(format!("{output}\n{}", last_words.unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fix_for_a_sampler_fits_the_cause() {
+        let formats: Vec<_> = crate::load::samplers::built_in().unwrap().into_iter().map(|one| one.format).collect();
+        for (line, key) in [("ipmi 300 W", "`pattern`"), ("ipmi! exit 127: not found", "`prefix`")] {
+            let check = of_samplers(&format!("jobgen-sample|1700000000.0 {line}"), &formats).unwrap();
+            assert!(check.found.starts_with("sampler `ipmi`: "), "{}", check.found);
+            assert!(check.fix.unwrap().contains(key));
+        }
+    }
 }

@@ -145,3 +145,8 @@ fn jpwr_power_is_not_taken_for_energy() {
     totals(energy("PYNVML:0,Timestamps,\n360,1700000000,0\n360,1700000010,1\n", ""), 1.0);
     energy(",time,pynvml:0\n0,1700000000,360\n1,1700000010,360\n", "").exits(2).says("no times");
 }
+
+#[test]
+fn a_folder_points_to_collect_and_the_samples() {
+    Sandbox::new().jobgen("energy .").exits(2).says("jobgen collect").says(".samples");
+}

@@ -56,6 +56,11 @@ pub(crate) fn of_files(paths: &[PathBuf], field: Option<&str>) -> Result<Report>
 }
 
 fn read(path: &Path, field: Option<&str>) -> Result<Vec<NodeLog>> {
+    if path.is_dir() {
+        return Err(refusal(path, "is a folder, not a power log").help(
+            "`jobgen collect` gives the energy of a run's jobs; for each device, name a job's `nodes.1/*.samples` files",
+        ));
+    }
     let mut lines = Lines::open(path)?;
     let mut before_start = cells::Skipped::default();
     let format = recognise(path, &mut lines, &mut before_start)?;
