@@ -45,6 +45,8 @@ struct Pattern {
     regex: Regex,
     /// The group that holds the reading, if the pattern names none of the values.
     bare_group: Option<usize>,
+    /// The named groups. Searching these few is faster than the regex's own look-up.
+    groups: Vec<(String, usize)>,
 }
 
 impl Pattern {
@@ -59,7 +61,8 @@ impl Pattern {
         let group = |wanted: Option<&str>| (1..names.len()).find(|index| names[*index] == wanted);
         let names_a_value = VALUE_GROUPS.iter().any(|name| group(Some(name)).is_some());
         let bare_group = group(Some("jobgen")).or_else(|| group(None)).filter(|_| !names_a_value);
-        let pattern = Rc::new(Self { regex, bare_group });
+        let indices = names.iter().zip(0..).filter_map(|(name, index)| Some(((*name)?.to_owned(), index))).collect();
+        let pattern = Rc::new(Self { regex, bare_group, groups: indices });
         COMPILED.with_borrow_mut(|compiled| compiled.insert(text.text.clone(), pattern.clone()));
         Ok(pattern)
     }
@@ -74,7 +77,7 @@ impl Pattern {
             line.get(capture.range()).filter(|_| !is_piece).map(str::trim).and_then(reading)
         };
         let bare = self.bare_group.and_then(|index| whole(found.get(index)?));
-        let mut value = |name| whole(found.name(name)?);
+        let mut value = |name: &str| whole(found.get(self.groups.iter().find(|(known, _)| known == name)?.1)?);
         let (to_watts, to_joules) = if format.is_counter { (1.0, format.scale) } else { (format.scale, 1.0) };
         let sample = Sample {
             watts: value("power").or(bare.filter(|_| !format.is_counter)).map(|power| power * to_watts),
