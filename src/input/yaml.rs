@@ -2,12 +2,13 @@
 //! document's shape, to read its scalars as text, and to fail on purpose at a node, which yields that node's position.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexMap;
+use regex::Regex;
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, Visitor};
 
-use super::{Node, Origin, Shape, Source};
+use super::{Node, Origin, Shape, Source, units};
 use crate::error::{Error, Result};
 
 pub(crate) const MOST_MEGABYTES: u64 = 1;
@@ -31,15 +32,18 @@ pub(super) fn locate(source: &Arc<Source>, ordinal: usize) -> Option<usize> {
 /// The parser takes quadratic time on nested brackets, before it checks any depth.
 fn refuse_deep_brackets(source: &Source) -> Result<()> {
     const SURELY_TOO_DEEP: usize = 1000;
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| units::pattern(r#"[\[\]{}]|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\s#.*"#));
     let mut depth: usize = 0;
-    for (offset, byte) in source.text.bytes().enumerate() {
-        match byte {
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
+    for token in TOKEN.find_iter(&source.text) {
+        // What only looks like a quotation or a comment may hide real brackets, so there the opening ones count.
+        let [opened, closed] = [['[', '{'], [']', '}']].map(|brackets| token.as_str().matches(brackets).count());
+        depth = if token.len() == 1 {
+            (depth + opened).saturating_sub(closed)
+        } else {
+            depth + opened.saturating_sub(closed)
+        };
         if depth > SURELY_TOO_DEEP {
-            return Err(Error::input(too_deep()).at(Some(source.excerpt(offset..offset + 1))));
+            return Err(Error::input(too_deep()).at(Some(source.excerpt(token.start()..token.start() + 1))));
         }
     }
     Ok(())

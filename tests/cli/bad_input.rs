@@ -139,6 +139,7 @@ fn input_that_would_exhaust_memory_or_the_stack_is_refused() {
     for (rest, message) in [
         ("#".repeat(1 << 20), "limit of 1 MiB"),
         (format!("params: {}", "[".repeat(100_000)), "nested deeper"),
+        (format!("params: {}", "[']',".repeat(100_000)), "nested deeper"),
         (format!("params:\n{}", "- ".repeat(1000)), "nested deeper"),
         ("params: &a [*a]".to_owned(), "nested deeper"),
         (chain("a0: &a0 [x]", "THIS: &THIS [*PREVIOUS, *PREVIOUS, *PREVIOUS]", 25), "aliases"),
