@@ -78,6 +78,8 @@ impl Case<'_> {
             Status::Elsewhere(host) => {
                 (if claim.is_some() { State::Running } else { State::Queued }, Some(format!("on {host}")))
             }
+            // A job that has claimed its attempt cannot run again, whatever became of its runner.
+            Status::Abandoned if claim.is_some() => return self.when_absent(None),
             Status::Abandoned if self.evidence.is_being_sent => return None,
             Status::Abandoned => return Some(self.unsent("the runner ended before this job's turn")),
             Status::Ended(verdict) => {
