@@ -39,15 +39,23 @@ pub(super) fn submit(run: &Stored, job: JobId, name_option: &str) -> Command {
 pub(super) fn submitted(ids: Vec<String>, reply: &Reply) -> Submitted {
     const LIMITS: [&str; 6] =
         ["threshold reached", "job limit", "would exceed", "maximum number of jobs", "maxqueued", "limit of"];
-    const NO_ANSWER: [&str; 7] =
-        ["timed out", "timeout", "time out", "end of file", "connection reset", "failed in an lsf library", "protocol"];
+    const NO_ANSWER: [&str; 8] = [
+        "timed out",
+        "timeout",
+        "time out",
+        "end of file",
+        "connection reset",
+        "failed in an lsf library",
+        "protocol",
+        "communication",
+    ];
     let said = format!("{}{}", reply.stderr, reply.stdout);
     match reply.status {
         Some(0) | None if ids.len() == 1 => Submitted::Accepted { ids, cluster: None },
         None | Some(0) => Submitted::Uncertain(reply.complaint()),
         _ if !ids.is_empty() || mentions(&said, &NO_ANSWER) => Submitted::Uncertain(reply.complaint()),
         _ if mentions(&said, &LIMITS)
-            && mentions(&said, &["job", "queued"])
+            && mentions(&said, &["job", "queued", "per-user limit"])
             && !mentions(&said, &["walltime", "run limit"]) =>
         {
             Submitted::AtLimit(reply.complaint())
