@@ -36,9 +36,10 @@ reset: |
   [[ $JOBGEN_NODE_RANK == 0 ]] || sleep 3
   echo reset >>"resets.$JOBGEN_NODE"
 monitors: [nvidia-smi]
-before: echo $$ >script-pid
+before: echo $$ >pids
 command: |
   while read -r node; do [[ -e set-up.$node && -s nodes.1/$node.samples ]]; done <"$JOBGEN_HOSTFILE"
+  echo $$ >>pids
   touch "began.$JOBGEN_NODE_RANK"
   {% if last == "success" %}true{% elif last == "failure" %}exit 3{% else %}exec sleep 600{% endif %}
 "#;

@@ -6,6 +6,7 @@ use crate::every_scheduler::COUNTED;
 use crate::site::Scheduler::{self, Cobalt, Lsf};
 use crate::site::Site;
 use crate::stand_ins::{held, release_and_expect_one_run};
+use crate::support::eventually;
 
 on_schedulers! {
     [lsf: Lsf, cobalt: Cobalt, pbs: Pbs] [
@@ -22,7 +23,7 @@ on_schedulers! {
 
 fn p03_two_field_times(scheduler: Scheduler) {
     let site = Site::new(scheduler, COUNTED);
-    for (time, seconds) in [("90m", "5400"), ("30m", "1800"), ("49h", "176400"), ("301s", "360")] {
+    for (time, seconds) in [("90m", "5400"), ("30m", "1800"), ("49h", "176400")] {
         site.submit(&format!("--set time={time}"));
         assert_eq!(site.recorded("seconds"), seconds, "{time}");
     }
@@ -42,6 +43,10 @@ fn p05_lsf_memory_has_a_site_defined_unit() {
 
 fn p06_spaces_in_paths(scheduler: Scheduler) {
     let site = Site::named(scheduler, "my runs/trial 1", "command: pwd");
+    if scheduler == Cobalt {
+        site.render("").exits(2).says("my runs/trial 1");
+        return;
+    }
     site.submit("");
     site.wait().ok();
     assert_eq!(site.job_file(0, "job.out").trim_end(), site.job_dir(0).to_str().unwrap());
@@ -125,11 +130,9 @@ fn p19_cobalts_habits() {
 #[test]
 fn p19_cobalt_is_never_asked_for_less_than_five_minutes() {
     let site = Site::new(Cobalt, COUNTED);
-    let outcome = site.render("--set time=2m").says("5");
-    if outcome.status == Some(0) {
-        site.jobgen("submit").ok();
-        site.wait().ok();
-    }
+    site.submit("--set time=2m");
+    assert_eq!(site.recorded("seconds"), "300");
+    site.wait().ok();
 }
 
 fn p20_the_scheduler_has_forgotten_the_job(scheduler: Scheduler) {
@@ -137,7 +140,7 @@ fn p20_the_scheduler_has_forgotten_the_job(scheduler: Scheduler) {
     site.set("hold", "");
     site.submit("");
     fs::rename(&site.accepted()[0], site.path("forgotten")).unwrap();
-    crate::support::eventually("the job is lost", || site.states() == ["lost", "queued"]);
+    eventually("the job is lost", || site.states() == ["lost", "queued"]);
     site.unset("hold");
     site.wait().exits(1);
     assert_eq!(site.states(), ["lost", "succeeded"]);

@@ -108,7 +108,7 @@ impl Site {
     pub(crate) fn wait(&self) -> Outcome {
         let is_open = |state: &String| ["queued", "running", "unknown"].contains(&state.as_str());
         eventually("every job has ended", || !self.states().iter().any(is_open));
-        self.jobgen("wait")
+        self.jobgen("wait --timeout 3m")
     }
 
     #[track_caller]
@@ -178,9 +178,10 @@ impl Site {
         }
     }
 
-    /// On a plain host that is a TERM to the script, which must have written its process id to `script-pid`.
+    /// On a plain host that is a TERM to the processes that the job has listed in `pids`.
     pub(crate) fn cancel_by_hand(&self, job: usize) {
-        let target = if self.scheduler == Direct { self.job_file(job, "script-pid") } else { self.id(job) };
+        let target =
+            if self.scheduler == Direct { self.job_file(job, "pids").replace('\n', " ") } else { self.id(job) };
         self.bash(&format!("{} {target}", self.scheduler.programs()[2])).ok();
     }
 

@@ -11,7 +11,7 @@ on_schedulers! {
         a_dead_server_takes_no_job,
         a_submission_that_timed_out_but_queued_runs_once,
         a_submit_limit_holds_jobs_back,
-        a_job_queued_by_hand_is_not_sent_again,
+        a_job_queued_by_hand_and_by_jobgen_runs_once,
         a_queued_job_that_is_removed_by_hand_ends,
         the_clock_ends_a_job_at_its_limit,
         a_profile_renames_the_commands,
@@ -93,12 +93,15 @@ fn a_submit_limit_holds_jobs_back(scheduler: Scheduler) {
     assert_eq!([0, 1, 2].map(|job| site.job_file(job, "runs")), ["0\n", "1\n", "2\n"]);
 }
 
-fn a_job_queued_by_hand_is_not_sent_again(scheduler: Scheduler) {
+fn a_job_queued_by_hand_and_by_jobgen_runs_once(scheduler: Scheduler) {
     let site = held(scheduler);
     site.render("").ok();
     site.submit_by_hand(0).ok();
-    site.jobgen("submit").ok().says("Nothing is left to submit: 1 queued");
-    release_and_expect_one_run(&site);
+    site.jobgen("submit").ok();
+    site.unset("hold");
+    site.await_empty_queue();
+    site.wait().ok();
+    assert_eq!(site.job_file(0, "runs"), "ran\n");
 }
 
 fn a_queued_job_that_is_removed_by_hand_ends(scheduler: Scheduler) {
