@@ -4,20 +4,23 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use regex::bytes::{Captures, Regex};
+use regex::bytes::{Captures, Match, Regex};
 
+use super::choice::choose;
 use super::lines::Lines;
 use super::meter::{DeviceEnergy, Measured, Meter, Sample};
 use super::timeline::Window;
-use super::{partitions, quoted, reading};
+use super::{numbers, quoted, reading};
 use crate::error::Result;
 use crate::input::Text;
 use crate::model::sampler::Measures;
 use crate::model::{SampleFormat, compile_pattern};
 
 pub(super) const EXTENSION: &str = "samples";
-const AMD_SAMPLERS: [&str; 2] = ["rocm-smi", "amd-smi"];
+pub(super) const AMD_SAMPLERS: [&str; 2] = ["rocm-smi", "amd-smi"];
 const UNKNOWN: &str = "its pattern is unknown here, so its lines were left out";
+const PIECE: &str = "its pattern captures only a piece of a number";
+const UNNAMED: &str = "several lines of one reading match, and only one counts: its pattern needs a `device` group";
 const VALUE_GROUPS: [&str; 6] = ["power", "energy", "utilization", "memory", "memory_bytes", "package"];
 
 #[derive(Default)]
@@ -28,6 +31,12 @@ pub(super) struct NodeSamples {
     pub(super) covered: Vec<Measures>,
     pub(super) peak_w: Option<f64>,
     pub(super) gpus: usize,
+    /// The samplers that count, though they miss part of the window.
+    pub(super) patchy: Vec<String>,
+    /// Those that ran, and gave no energy.
+    pub(super) lacking: Vec<String>,
+    /// Whether a sampler gave way to one that covers the window.
+    pub(super) has_stand_in: bool,
     /// With no devices, these say why.
     pub(super) warnings: Vec<String>,
 }
@@ -36,6 +45,8 @@ struct Pattern {
     regex: Regex,
     /// The group that holds the reading, if the pattern names none of the values.
     bare_group: Option<usize>,
+    /// The named groups. Searching these few is faster than the regex's own look-up.
+    groups: Vec<(String, usize)>,
 }
 
 impl Pattern {
@@ -50,22 +61,32 @@ impl Pattern {
         let group = |wanted: Option<&str>| (1..names.len()).find(|index| names[*index] == wanted);
         let names_a_value = VALUE_GROUPS.iter().any(|name| group(Some(name)).is_some());
         let bare_group = group(Some("jobgen")).or_else(|| group(None)).filter(|_| !names_a_value);
-        let pattern = Rc::new(Self { regex, bare_group });
+        let indices = names.iter().zip(0..).filter_map(|(name, index)| Some(((*name)?.to_owned(), index))).collect();
+        let pattern = Rc::new(Self { regex, bare_group, groups: indices });
         COMPILED.with_borrow_mut(|compiled| compiled.insert(text.text.clone(), pattern.clone()));
         Ok(pattern)
     }
 
-    fn sample(&self, found: &Captures<'_>, format: &SampleFormat) -> Sample {
-        let value = |name| text_of(found, name).and_then(reading);
-        let bare = self.bare_group.and_then(|index| reading(str::from_utf8(found.get(index)?.as_bytes()).ok()?));
+    /// Also tells whether a value was left out for being a piece of a number.
+    fn sample(&self, line: &str, found: &Captures<'_>, format: &SampleFormat) -> (Sample, bool) {
+        let mut has_piece = false;
+        let mut whole = |capture: Match<'_>| {
+            let matched = &found[0];
+            let is_piece = numbers::is_piece(line.as_bytes(), capture.range(), matched, self.regex.as_str());
+            has_piece |= is_piece;
+            line.get(capture.range()).filter(|_| !is_piece).map(str::trim).and_then(reading)
+        };
+        let bare = self.bare_group.and_then(|index| whole(found.get(index)?));
+        let mut value = |name: &str| whole(found.get(self.groups.iter().find(|(known, _)| known == name)?.1)?);
         let (to_watts, to_joules) = if format.is_counter { (1.0, format.scale) } else { (format.scale, 1.0) };
-        Sample {
+        let sample = Sample {
             watts: value("power").or(bare.filter(|_| !format.is_counter)).map(|power| power * to_watts),
             joules: value("energy").or(bare.filter(|_| format.is_counter)).map(|energy| energy * to_joules),
             wrap: value("wrap").map(|wrap| wrap * to_joules),
             utilization: value("utilization"),
             memory_mib: value("memory").or_else(|| Some(value("memory_bytes")? / f64::from(1 << 20))),
-        }
+        };
+        (sample, has_piece)
     }
 }
 
@@ -83,24 +104,52 @@ struct Channel<'a> {
     failure: Option<String>,
     /// The first line without a reading, or better the first such line that looks like a cause.
     unread: Option<(String, bool)>,
+    /// The first line of which a pattern captured a piece of a number.
+    piece: Option<String>,
+    /// The times of the last power and the last counter reading that named no device.
+    unnamed_at: [Option<f64>; 2],
+    needs_device: bool,
 }
 
 impl<'a> Channel<'a> {
     fn new(format: &'a SampleFormat, window: Option<Window>) -> Self {
         let meter = Meter::new(window.map(|window| Window { interval_s: format.interval_s, ..window }));
-        Self { format, patterns: Vec::new(), meter, has_lines: false, has_readings: false, failure: None, unread: None }
+        Self {
+            format,
+            patterns: Vec::new(),
+            meter,
+            has_lines: false,
+            has_readings: false,
+            failure: None,
+            unread: None,
+            piece: None,
+            unnamed_at: [None; 2],
+            needs_device: false,
+        }
     }
 
     fn add(&mut self, time: f64, output: &str) -> Result<()> {
         if !std::mem::replace(&mut self.has_lines, true) {
             self.patterns = self.format.patterns.iter().map(Pattern::cached).collect::<Result<_>>()?;
         }
+        let earlier_lines = self.unnamed_at;
         for pattern in &self.patterns {
             let Some(found) = pattern.regex.captures(output.as_bytes()) else { continue };
-            let sample = pattern.sample(&found, self.format);
+            let (sample, has_piece) = pattern.sample(output, &found, self.format);
+            if has_piece {
+                self.piece.get_or_insert_with(|| quoted(output));
+            }
+            let label = text_of(&found, "device");
+            for (kind, value) in [sample.watts, sample.joules].into_iter().enumerate() {
+                if label.is_none() && value.is_some() {
+                    // The lines of one polled reading share their time.
+                    self.needs_device |= earlier_lines[kind] == Some(time);
+                    self.unnamed_at[kind] = Some(time);
+                }
+            }
             self.has_readings |= sample.watts.or(sample.joules).is_some();
             let unnamed = if self.format.measures == Measures::Node { "node" } else { &self.format.name };
-            let device = self.meter.add(text_of(&found, "device").unwrap_or(unnamed), time, &sample);
+            let device = self.meter.add(label.unwrap_or(unnamed), time, &sample);
             if let Some((device, package)) = device.zip(text_of(&found, "package")) {
                 device.package = Some(package.to_owned());
             }
@@ -121,6 +170,7 @@ impl<'a> Channel<'a> {
         if measured.devices.is_empty() {
             let cause = match (self.failure, self.unread) {
                 (Some(failure), _) => Some(format!("it failed with {failure}")),
+                _ if self.piece.is_some() => self.piece.map(|line| format!("{PIECE}: {line}")),
                 _ if self.has_readings => Some("its readings cover none of the time, or never change".to_owned()),
                 (_, Some((output, _))) => Some(format!("its output holds no reading: {output}")),
                 _ => self.has_lines.then(|| "it printed nothing".to_owned()),
@@ -133,9 +183,8 @@ impl<'a> Channel<'a> {
                 measured.warn_of_silent_devices();
             }
             measured.warnings.extend(self.failure.map(|failure| format!("some readings failed with {failure}")));
-            if measured.has_gaps() {
-                measured.warnings.push("gaps in the samples were left out, so the energy is too low".to_owned());
-            }
+            measured.warnings.extend(self.piece.map(|_| format!("some values were left out, as {PIECE}")));
+            measured.warnings.extend(self.needs_device.then(|| UNNAMED.to_owned()));
         }
         measured.warnings.iter_mut().for_each(|warning| *warning = format!("sampler `{name}`: {warning}"));
         measured
@@ -151,7 +200,13 @@ pub(super) fn split(line: &str) -> Option<(f64, &str, &str)> {
     Some((time, sampler, output))
 }
 
-pub(super) fn read(lines: &mut Lines, formats: &[SampleFormat], window: Option<Window>) -> Result<NodeSamples> {
+/// `avoided` is as for [`choose`].
+pub(super) fn read(
+    lines: &mut Lines,
+    formats: &[SampleFormat],
+    window: Option<Window>,
+    avoided: Option<&[String]>,
+) -> Result<NodeSamples> {
     let mut channels: Vec<Channel<'_>> = formats.iter().map(|format| Channel::new(format, window)).collect();
     let mut strangers: Vec<(String, String)> = Vec::new();
     while let Some(line) = lines.read()? {
@@ -167,7 +222,12 @@ pub(super) fn read(lines: &mut Lines, formats: &[SampleFormat], window: Option<W
             None => {}
         }
     }
-    let mut node = choose(channels.into_iter().map(|channel| (channel.format, channel.finish())).collect());
+    let mut node =
+        choose(channels.into_iter().map(|channel| (channel.format, channel.finish())).collect(), window, avoided);
+    if !node.devices.is_empty() {
+        // `power` looks only for the samplers that are not listed beside it.
+        strangers.retain(|(name, cause)| name != "power" || !cause.contains("found none of"));
+    }
     node.warnings.extend(strangers.iter().map(|(name, cause)| format!("sampler {}: {cause}", quoted(name))));
     if node.devices.is_empty() && node.warnings.is_empty() {
         node.warnings.push(format!("no samples were written by {}", names(formats)));
@@ -177,33 +237,4 @@ pub(super) fn read(lines: &mut Lines, formats: &[SampleFormat], window: Option<W
 
 pub(super) fn names(formats: &[SampleFormat]) -> String {
     formats.iter().map(|format| format!("`{}`", format.name)).collect::<Vec<_>>().join(" or ")
-}
-
-/// Takes the samplers that do not overlap, the widest first.
-fn choose(mut samplers: Vec<(&SampleFormat, Measured)>) -> NodeSamples {
-    samplers.sort_by_key(|(format, _)| format.measures as u8);
-    let mut node = NodeSamples::default();
-    for (format, mut measured) in samplers {
-        if format.measures == Measures::Gpu {
-            node.gpus = node.gpus.max(measured.devices.len() + measured.silent.len());
-        }
-        let is_counted = node.covered.iter().any(|covered| match (*covered, format.measures) {
-            (Measures::Node, _) | (Measures::Module, Measures::Gpu | Measures::Cpu) => true,
-            (_, Measures::Other) => false,
-            (covered, measures) => covered == measures,
-        });
-        if is_counted && !measured.devices.is_empty() {
-            continue;
-        }
-        let told = measured.warnings.len();
-        partitions::count_once(&mut measured, AMD_SAMPLERS.contains(&format.name.as_str()));
-        measured.warnings[told..].iter_mut().for_each(|text| *text = format!("sampler `{}`: {text}", format.name));
-        node.warnings.append(&mut measured.warnings);
-        if !measured.devices.is_empty() {
-            node.peak_w = measured.peak_w.filter(|_| node.devices.is_empty());
-            node.devices.append(&mut measured.devices);
-            node.covered.push(format.measures);
-        }
-    }
-    node
 }

@@ -1,5 +1,6 @@
 //! Integrates one sensor as its samples arrive.
 
+use super::coverage;
 use super::steps::{Area, Steps, gap_limit};
 use super::timeline::{Timeline, Window};
 
@@ -7,6 +8,14 @@ use super::timeline::{Timeline, Window};
 struct Point {
     time: f64,
     watts: f64,
+}
+
+#[derive(Clone, Copy)]
+struct Count {
+    time: f64,
+    joules: f64,
+    /// The value at which the counter starts again.
+    wrap: Option<f64>,
 }
 
 /// Takes either power or counter readings.
@@ -17,8 +26,10 @@ pub(super) struct Series {
     steps: Steps,
     first: Option<Point>,
     last: Option<Point>,
-    /// The time and joules of the last counter reading.
-    counter: Option<(f64, f64)>,
+    /// The last counter reading that was used.
+    counter: Option<Count>,
+    /// A reading below that one. The next tells whether it was a glitch.
+    fallen: Option<Count>,
     /// Where a counter fell.
     resets: Area,
     samples: u64,
@@ -29,6 +40,7 @@ pub(super) struct Series {
 pub(super) struct Integral {
     pub(super) counted: Area,
     pub(super) gaps: Area,
+    pub(super) has_outage: bool,
     pub(super) samples: u64,
     pub(super) timeline: Option<Timeline>,
 }
@@ -55,11 +67,37 @@ impl Series {
 
     /// `wrap` is the value at which the counter starts again.
     pub(super) fn add_counter(&mut self, time: f64, joules: f64, wrap: Option<f64>) {
-        if let Some((time_before, joules_before)) = self.counter {
-            if time <= time_before {
-                self.out_of_order += u64::from(time < time_before);
-                return;
+        let count = Count { time, joules, wrap };
+        if let Some(latest) = self.fallen.or(self.counter).filter(|latest| time <= latest.time) {
+            self.out_of_order += u64::from(time < latest.time);
+            return;
+        }
+        if let Some(fallen) = self.fallen.take() {
+            // A sensor that keeps answering 0 has not told yet which it is.
+            let is_stuck = fallen.joules.max(joules) <= 0.0;
+            if !is_stuck && !self.is_rebound(count) {
+                self.use_count(fallen);
             }
+        }
+        if self.counter.is_some_and(|before| joules < before.joules) {
+            self.fallen = Some(count);
+        } else {
+            self.use_count(count);
+        }
+    }
+
+    /// Whether `count` goes on from where the counter stood before it fell.
+    fn is_rebound(&self, count: Count) -> bool {
+        let Some(before) = self.counter.filter(|before| count.joules >= before.joules) else { return false };
+        // It may have gone a whole round instead, if that is nearer to the power so far.
+        count.wrap.zip(self.last).is_none_or(|(wrap, last)| {
+            last.watts * (count.time - before.time) <= count.joules - before.joules + wrap / 2.0
+        })
+    }
+
+    fn use_count(&mut self, count: Count) {
+        let Count { time, joules, wrap } = count;
+        if let Some(Count { time: time_before, joules: joules_before, .. }) = self.counter {
             let rise = joules - joules_before;
             let rise = if rise < 0.0 { rise + wrap.unwrap_or(0.0) } else { rise };
             let watts = rise / (time - time_before);
@@ -75,7 +113,7 @@ impl Series {
                 self.add_step(from, to);
             }
         }
-        self.counter = Some((time, joules));
+        self.counter = Some(count);
         self.samples += 1;
     }
 
@@ -105,7 +143,13 @@ impl Series {
         }
         let slope = (to.watts - from.watts) / (to.time - from.time);
         let (left, right) = (from.watts + slope * (start - from.time), to.watts - slope * (to.time - end));
-        Area { pieces: 1, seconds: end - start, joules: left.midpoint(right) * (end - start), peak_w: left.max(right) }
+        Area {
+            pieces: 1,
+            seconds: end - start,
+            longest_s: end - start,
+            joules: left.midpoint(right) * (end - start),
+            peak_w: left.max(right),
+        }
     }
 
     pub(super) fn is_bunched(&self) -> bool {
@@ -114,7 +158,11 @@ impl Series {
 
     /// `None` if the samples cover no time.
     pub(super) fn finish(mut self) -> Option<Integral> {
-        let limit_s = self.steps.gap_limit(self.window.map(|window| window.interval_s));
+        if let Some(fallen) = self.fallen {
+            self.use_count(fallen);
+        }
+        let usual_s = self.steps.usual_s(self.window.map(|window| window.interval_s));
+        let limit_s = gap_limit(usual_s);
         let (mut counted, mut gaps) = self.steps.split(limit_s);
         let (first, last) = self.first.zip(self.last)?;
         if let Some(window) = self.window {
@@ -130,6 +178,13 @@ impl Series {
             }
         }
         gaps.add(self.resets);
-        (counted.pieces > 0).then_some(Integral { counted, gaps, samples: self.samples, timeline: self.timeline })
+        let has_outage = self.window.is_some_and(|window| coverage::is_outage(counted.longest_s, usual_s, window));
+        (counted.pieces > 0).then_some(Integral {
+            counted,
+            gaps,
+            has_outage,
+            samples: self.samples,
+            timeline: self.timeline,
+        })
     }
 }

@@ -56,6 +56,11 @@ pub(crate) fn of_files(paths: &[PathBuf], field: Option<&str>) -> Result<Report>
 }
 
 fn read(path: &Path, field: Option<&str>) -> Result<Vec<NodeLog>> {
+    if path.is_dir() {
+        return Err(refusal(path, "is a folder, not a power log").help(
+            "`jobgen collect` gives the energy of a run's jobs; for each device, name a job's `nodes.1/*.samples` files",
+        ));
+    }
     let mut lines = Lines::open(path)?;
     let mut before_start = cells::Skipped::default();
     let format = recognise(path, &mut lines, &mut before_start)?;
@@ -142,7 +147,7 @@ fn is_sample(line: &str) -> bool {
 }
 
 fn own_samples(path: &Path, lines: &mut Lines) -> Result<NodeLog> {
-    let node = node_file::read(lines, &formats_for(path)?, None)?;
+    let node = node_file::read(lines, &formats_for(path)?, None, None)?;
     if node.devices.is_empty() {
         return Err(node.warnings.into_iter().fold(refusal(path, "has no power readings to integrate"), Error::note));
     }
