@@ -68,7 +68,7 @@ fn rows(listing: &str) -> Vec<Listed> {
     for (key, value) in listing.lines().filter_map(|line| line.split_once(':')) {
         match (key.trim().to_lowercase().as_str(), value.trim(), rows.last_mut()) {
             ("jobid", id, _) => {
-                rows.push(Listed { id: id.to_owned(), name: String::new(), status: Status::Running(None) })
+                rows.push(Listed { id: id.to_owned(), name: String::new(), status: Status::Running(None) });
             }
             ("jobname", name, Some(row)) if name != "-" => name.clone_into(&mut row.name),
             ("state", state, Some(row)) => row.status = status(state),
