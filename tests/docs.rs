@@ -92,7 +92,7 @@ fn links_lead_somewhere() {
             assert!(target.exists(), "{}: {}", page.display(), &found[0]);
             if let Some(anchor) = found.get(2) {
                 let heading = format!("# {}\n", anchor.as_str().replace('-', " "));
-                let text = fs::read_to_string(target).unwrap().to_lowercase().replace('-', " ");
+                let text = fs::read_to_string(target).unwrap().to_lowercase().replace('-', " ").replace(',', "");
                 assert!(text.contains(&heading), "{}: {}", page.display(), &found[0]);
             }
         }

@@ -8,13 +8,14 @@ use crate::{assert_holds, assert_power, example, install_modules, only_result, u
 const SETUP: &str = "cpu --smt=2\ncpu --smt\ngpu -rac\ngpu --compute-mode=DEFAULT\n";
 const RESET: &str = "cpu --smt=on\ngpu -rac\ngpu --compute-mode=EXCLUSIVE_PROCESS\n";
 
-/// Starts a rank for each of LSF's slots, with Open MPI's variables.
+/// Starts a rank for each of LSF's slots, with Open MPI's variables. A made-up host is a session of its own.
 const DDLRUN: &str = r#"
     [[ $1 == --mpiarg && $2 == "-x EGO_TOP" && $3 == -v && -n $EGO_TOP ]] || exit 2
     rank=0 ranks=()
+    trap 'kill -- "${ranks[@]/#/-}"; exit 143' TERM
     for host in $LSB_HOSTS; do
         STAND_IN_HOST=$host OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_LOCAL_RANK=$((rank % 4)) \
-            OMPI_COMM_WORLD_SIZE=$LSB_DJOB_NUMPROC CUDA_VISIBLE_DEVICES=$((rank % 4)) "${@:4}" &
+            OMPI_COMM_WORLD_SIZE=$LSB_DJOB_NUMPROC CUDA_VISIBLE_DEVICES=$((rank % 4)) setsid "${@:4}" &
         ranks+=($!) rank=$((rank + 1))
     done
     for rank in "${ranks[@]}"; do wait "$rank" || exit; done"#;

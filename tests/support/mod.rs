@@ -38,7 +38,10 @@ impl Sandbox {
             fs::create_dir_all(folder).unwrap();
         }
         let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
-        Self { root, dir, environment: vec![("HOME".into(), home.into()), ("PATH".into(), path.into())] }
+        // With an empty configuration, any Slurm that is installed fails at once instead of looking for a cluster.
+        let environment =
+            vec![("HOME".into(), home.into()), ("PATH".into(), path.into()), ("SLURM_CONF".into(), "/dev/null".into())];
+        Self { root, dir, environment }
     }
 
     pub(crate) fn with_job(yaml: &str) -> Self {
