@@ -20,12 +20,12 @@ defaults:
     nodes: 1
     tasks_per_node: 4
     gpus_per_node: 4
-    queue: normal
+    queue: "{{ 'normalx' if exclusive else 'normal' }}"
   modules: [perftools]
   env:
     EGO_TOP: /opt/ibm/spectrumcomputing
     # Every rank sees all four GPUs. A job that has fewer keeps LSF's choice, since the others are someone else's.
-    CUDA_VISIBLE_DEVICES: "{% if gpus_per_node | default(value=4) == 4 %}0,1,2,3{% else %}$CUDA_VISIBLE_DEVICES{% endif %}"
+    CUDA_VISIBLE_DEVICES: "{% if gpus_per_node == 4 %}0,1,2,3{% else %}$CUDA_VISIBLE_DEVICES{% endif %}"
     LOCAL_SCRATCH: /tmp/data.$USER.$LSB_JOBID
   setup: |
     sudo satori-ppc64_cpu --smt=2

@@ -14,6 +14,8 @@ queues:
   bigmem: {max_nodes: 1, max_time: 12h, memory_per_node: 2T} # listed as unavailable
 requires: [account, time]
 defaults:
+  # In by-gpu the node file has a line for each GPU, and not for each rank.
+  launcher_args: "{% if queue == 'by-gpu' %}--oversubscribe{% endif %}"
   resources:
     nodes: 1
     time: 1h

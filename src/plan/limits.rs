@@ -20,6 +20,15 @@ struct Demand {
     show: fn(u64) -> String,
 }
 
+impl Demand {
+    /// What is asked and the limit, if the first is beyond the second.
+    fn excess(&self) -> Option<(u64, u64)> {
+        self.asked
+            .zip(self.limit)
+            .filter(|(asked, limit)| if self.key.starts_with("min_") { asked < limit } else { asked > limit })
+    }
+}
+
 impl LimitCheck<'_> {
     pub(crate) fn check(&self, resources: &Resources, warnings: &mut Warnings) -> Result<()> {
         let profile = self.profile;
@@ -36,11 +45,8 @@ impl LimitCheck<'_> {
             limits.max_nodes = Some(1);
         }
         for demand in demands(resources, &limits) {
-            let (Some(asked), Some(limit)) = (demand.asked, demand.limit) else { continue };
+            let Some((asked, limit)) = demand.excess() else { continue };
             let is_minimum = demand.key.starts_with("min_");
-            if if is_minimum { asked >= limit } else { asked <= limit } {
-                continue;
-            }
             let message = format!(
                 "the job asks for {}, but {} allows at {} {}",
                 (demand.show)(asked),
@@ -53,15 +59,24 @@ impl LimitCheck<'_> {
                 if demand.key == "cpus_per_node" { error.note(self.core_factors(resources)) } else { error }
             };
             if !limits.second_hand.iter().any(|key| key == demand.key) {
-                let help = format!("if the site has changed, set `{}` in platforms/{}.yaml", demand.key, profile.name);
-                let help =
-                    if profile.scheduler == SchedulerKind::Direct { "choose a cluster with --platform" } else { &help };
-                return Err(explained(message).help(help));
+                return Err(explained(message).help(self.way_out(resources, demand.key)));
             }
             warnings.add_with(message, |message| explained(message).note("this limit is second-hand"));
         }
         self.warn_of_gaps(resources, warnings);
         Ok(())
+    }
+
+    fn way_out(&self, resources: &Resources, key: &str) -> String {
+        let profile = self.profile;
+        let fits = |limits: &Limits| demands(resources, limits).iter().all(|demand| demand.excess().is_none());
+        let queues: Vec<&str> =
+            profile.queues.iter().filter(|(_, limits)| fits(limits)).map(|(name, _)| name.as_str()).collect();
+        match queues[..] {
+            _ if profile.scheduler == SchedulerKind::Direct => "choose a cluster with --platform".to_owned(),
+            [] => format!("if the site has changed, set `{key}` in platforms/{}.yaml", profile.name),
+            _ => format!("set `queue` to one that takes it: {}", queues.join(", ")),
+        }
     }
 
     /// `cpus_per_task` often comes from the platform, where the user has never seen it.
@@ -80,9 +95,13 @@ impl LimitCheck<'_> {
 
     fn check_tasks(&self, resources: &Resources) -> Result<()> {
         let (Some(nodes), Some(tasks)) = (resources.nodes, resources.tasks) else { return Ok(()) };
+        // Only Slurm spreads ranks over all nodes; elsewhere each node is filled in turn.
+        let filled = tasks.div_ceil(resources.ranks_per_node().unwrap_or(1));
+        let used = if self.profile.scheduler == SchedulerKind::Slurm { tasks } else { filled };
         match resources.tasks_per_node {
-            _ if tasks < nodes => {
-                Err(self.at(&["tasks"], format!("{tasks} tasks would leave some of {nodes} nodes idle")))
+            _ if used < nodes => {
+                let error = self.at(&["tasks"], format!("{tasks} tasks would leave some of {nodes} nodes idle"));
+                Err(error.help("make `tasks` equal `nodes` × `tasks_per_node`, or leave it out"))
             }
             Some(per_node) if tasks.div_ceil(nodes) > per_node => {
                 let (given, needed) = (words::count(nodes as usize, "node"), tasks.div_ceil(per_node));
@@ -107,7 +126,9 @@ impl LimitCheck<'_> {
         let counts_gpus = profile.limits_of(resources.queue.as_deref()).counts_gpus;
         let is_dropped =
             |name: &&&str| self.sweep.origin(name).is_some() && !(counts_gpus && **name == "gpus_per_node");
-        for name in profile.scheduler.ignored_resources().iter().filter(is_dropped) {
+        // In such a queue the cores and memory come with the GPUs.
+        let implied: &[&str] = if counts_gpus { &["cpus_per_task", "memory_per_node"] } else { &[] };
+        for name in profile.scheduler.ignored_resources().iter().chain(implied).filter(is_dropped) {
             warnings
                 .add_with(format!("`{name}` has no effect on `{}`", profile.name), |message| self.at(&[name], message));
         }

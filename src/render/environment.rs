@@ -73,7 +73,10 @@ pub(super) fn path(pieces: &[Piece], base: &Path) -> String {
 }
 
 /// What `job.sh` sets, and what each rank sets just before the command.
-pub(super) fn split(exports: Vec<Export>, has_container: bool) -> (Vec<Export>, Vec<Export>) {
+pub(super) fn split(mut exports: Vec<Export>, has_container: bool) -> (Vec<Export>, Vec<Export>) {
+    // `NAME: $NAME` leaves a variable alone. Exporting it would turn an unset one into an empty one, and an empty
+    // device list hides every device.
+    exports.retain(|export| export.value.word != format!("\"${{{}}}\"", export.name));
     if !has_container {
         return split_per_rank(exports);
     }

@@ -38,10 +38,13 @@ pub(crate) fn detect_profile() -> Result<String> {
     let start = |parent: &str| Ok(format!("description: The {parent} cluster here\nextends: {parent}\n{TO_FILL_IN}"));
     if has("sinfo") {
         let sinfo = Command::new(["sinfo", "--noheader", "--exact", "--format=%P|%D|%s|%l|%c|%m|%G"]);
-        slurm_profile(
-            &sinfo.without_env(|name| name.starts_with("SINFO_") || is_callers_setting(name)).run()?.checked()?.stdout,
-        )
-    } else if has("bsub") {
+        let reply = sinfo.without_env(|name| name.starts_with("SINFO_") || is_callers_setting(name)).run()?;
+        // Slurm's programs may be installed beside another scheduler, with no cluster behind them.
+        if reply.succeeded() || !(has("bsub") || has("qsub")) {
+            return slurm_profile(&reply.checked()?.stdout);
+        }
+    }
+    if has("bsub") {
         start("lsf")
     } else if has("qsub") {
         let reply = Command::new(["qsub", "--version"]).run()?;

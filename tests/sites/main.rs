@@ -7,6 +7,7 @@ mod cluster;
 mod support;
 
 mod profiles;
+mod requests;
 mod resnet50;
 mod satori;
 mod unet;

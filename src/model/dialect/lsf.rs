@@ -52,11 +52,20 @@ impl Dialect for Lsf {
         ];
         let mut settings: Vec<Setting> = settings.into_iter().flatten().collect();
         for (setting, source) in extra {
-            // A mode alone must not put the number of GPUs back to one.
-            let setting = match gpus(resources).filter(|_| setting.option == "-gpu" && !setting.text().contains("num="))
-            {
-                Some(gpus) => Setting::new("-gpu", format!("num={gpus}:{}", setting.text())),
-                None => setting.clone(),
+            let value = setting.text();
+            let setting = match (setting.option.as_str(), gpus(resources), resources.memory_per_node_mib) {
+                ("-nnodes", ..) if resources.tasks.is_some() => {
+                    let error = source.error("`-nnodes` would contradict the slots that the resources ask for");
+                    return Err(error.help("set `nodes` under `resources` instead"));
+                }
+                // Another part of the same option must not cost the job its GPUs or its memory.
+                ("-gpu", Some(gpus), _) if !value.contains("num=") => {
+                    Setting::new("-gpu", format!("num={gpus}:{value}"))
+                }
+                ("-R", _, Some(mib)) if value.starts_with("rusage[") && !value.contains("mem=") => {
+                    Setting::new("-R", value.replacen('[', &format!("[mem={mib}MB/host:"), 1))
+                }
+                _ => setting.clone(),
             };
             overlay(self, &mut settings, &(setting, source), &GUARDED)?;
         }

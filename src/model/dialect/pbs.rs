@@ -46,7 +46,7 @@ impl Dialect for Pbs {
                 resources
                     .cpus_per_task
                     .map(|cores| cores.saturating_mul(ranks.unwrap_or(1)))
-                    .or(ranks)
+                    .or(ranks.filter(|ranks| *ranks > 1))
                     .map(|n| n.to_string()),
             ),
             ("mpiprocs", ranks.map(|ranks| ranks.to_string())),
@@ -86,7 +86,17 @@ impl Dialect for Pbs {
             resources.mail.as_ref().map(|_| Setting::new("-m", "ae")),
         ];
         let mut settings: Vec<Setting> = settings.into_iter().flatten().collect();
-        others.into_iter().try_for_each(|written| overlay(self, &mut settings, written, &GUARDED))?;
+        for (setting, source) in others {
+            // Another placement must not cost the job its whole nodes.
+            let drops_exclusive = resources.exclusive == Some(true)
+                && setting
+                    .text()
+                    .strip_prefix("place=")
+                    .is_some_and(|place| !place.contains("excl") && !place.contains("shared"));
+            let setting =
+                if drops_exclusive { Setting::new("-l", format!("{}:excl", setting.text())) } else { setting.clone() };
+            overlay(self, &mut settings, &(setting, source), &GUARDED)?;
+        }
         Ok(settings)
     }
 
