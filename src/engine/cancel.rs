@@ -6,7 +6,7 @@ use super::{Run, among};
 use crate::error::{Error, Result};
 use crate::host::{self, interrupt};
 use crate::model::{JobId, State};
-use crate::scheduler::{self, Sighting};
+use crate::scheduler::{self, Sighting, Status};
 use crate::store::{Event, Record};
 
 /// How long to wait for cancelled jobs to end, so that the next `status` shows them as cancelled.
@@ -43,8 +43,10 @@ impl Run {
         let (mut told, mut pace, began) = (HashSet::new(), self.pace(), host::now());
         loop {
             // A submission that was under way shows up only in a later round.
-            let fresh: Vec<&Sighting> =
+            let mut fresh: Vec<&Sighting> =
                 poll.active.iter().filter(|job| wanted.contains(&job.job) && told.insert(job.id.clone())).collect();
+            // Waiting jobs go first, or they would start as the running ones end.
+            fresh.sort_by_key(|job| !matches!(job.status, Status::Queued(_)));
             if !fresh.is_empty() {
                 scheduler::of(&self.stored).cancel(&fresh)?;
             }

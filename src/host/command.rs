@@ -182,6 +182,11 @@ impl Reply {
         self.status == Some(0)
     }
 
+    /// For tools whose versions differ in where they write a message.
+    pub(crate) fn both_streams(&self) -> String {
+        format!("{}{}", self.stderr, self.stdout)
+    }
+
     /// The command's name, status and words, on one line.
     pub(crate) fn complaint(&self) -> String {
         const MOST_LINES: usize = 10;

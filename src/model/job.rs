@@ -114,6 +114,11 @@ impl RunFacts {
         scheduler.and_then(tera::Value::as_str) != Some(SchedulerKind::Direct.name())
     }
 
+    /// The name that a job's script gives it.
+    pub(crate) fn scheduler_name(&self, id: JobId) -> String {
+        format!("{}-{id}", crate::input::words::slug(&self.name))
+    }
+
     pub(crate) fn place_job(scope: &mut Scope, run_dir: &Path, id: JobId) {
         scope.insert("job_id", &id);
         scope.insert("job_dir", &layout::job_dir(run_dir, id).to_string_lossy());

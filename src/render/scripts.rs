@@ -261,8 +261,8 @@ impl<'a> Renderer<'a> {
         let (launch, launcher) = launch(launcher.as_deref(), &fill.codes(&self.launcher_args)?, job, profile.scheduler);
         let (setup, reset, samplers) =
             (fill.codes(&self.setup)?, fill.codes(&self.reset)?, self.monitors.values(fill, &|_, _| Ok(()))?);
-        let may_spread = profile.scheduler == SchedulerKind::Lsf && job.resources.ranks_per_node().is_none();
-        let is_on_one_node = job.resources.node_count() == 1 && !(may_spread && job.resources.task_count() > 1);
+        let may_spread = profile.scheduler == SchedulerKind::Lsf && job.resources.may_spread();
+        let is_on_one_node = job.resources.node_count() == 1 && !may_spread;
         for hook in self.before.iter().chain(&self.after).filter(|_| profile.scheduler == SchedulerKind::Lsf) {
             super::launch::refuse_bsub_line(&fill.code(hook)?, &hook.source)?;
         }
@@ -331,7 +331,7 @@ impl<'a> Renderer<'a> {
             }
         }
         let request = Request {
-            name: &format!("{}-{}", words::slug(&facts.name), job.id),
+            name: &facts.scheduler_name(job.id),
             job_dir: &layout::job_dir(run_dir, job.id),
             resources: &job.resources,
             tasks_given: spec.variables.iter().any(|variable| variable.name == "tasks"),

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
+use super::named::qsub_owner;
 use super::slurm::is_callers_setting;
 use crate::error::{Error, Result};
 use crate::host::Command;
@@ -47,11 +48,11 @@ pub(crate) fn detect_profile() -> Result<String> {
     if has("bsub") {
         start("lsf")
     } else if has("qsub") {
-        let reply = Command::new(["qsub", "--version"]).run()?;
-        match format!("{}{}", reply.stdout, reply.stderr) {
-            said if said.contains("Cobalt") => start("cobalt"),
-            said if said.contains("pbs_version") => start("pbs"),
-            _ => Err(Error::outside("the `qsub` here is neither Cobalt's nor PBS's").note(reply.complaint())),
+        match qsub_owner(Command::new(["qsub"]))? {
+            (Some(owner), _) => start(owner.name()),
+            (None, reply) => {
+                Err(Error::outside("the `qsub` here is neither Cobalt's nor PBS's").note(reply.complaint()))
+            }
         }
     } else {
         let error = Error::outside("found none of `sinfo`, `bsub` and `qsub` on the PATH");

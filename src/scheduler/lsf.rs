@@ -22,13 +22,12 @@ impl Lsf<'_> {
             command.args(if ids.is_empty() { &["-a"] } else { ids }.iter().copied()).run()
         };
         let mut reply = ask("pend_reason")?;
-        if !reply.succeeded() && mentions(&format!("{}{}", reply.stderr, reply.stdout), &["pend_reason", "field name"])
-        {
+        if !reply.succeeded() && mentions(&reply.both_streams(), &["pend_reason", "field name"]) {
             reply = ask("exit_reason")?;
         }
         // Whether an unknown id changes the exit status is up to the site.
         let rows: Vec<Listed> = reply.stdout.lines().filter_map(row).collect();
-        let is_answer = mentions(&format!("{}{}", reply.stderr, reply.stdout), &["is not found", "job found"]);
+        let is_answer = mentions(&reply.both_streams(), &["is not found", "job found"]);
         if rows.is_empty() && !is_answer && (!reply.succeeded() || !reply.stderr.trim().is_empty()) {
             return Err(crate::error::Error::outside(reply.complaint()));
         }

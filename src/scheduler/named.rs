@@ -7,7 +7,6 @@ use std::time::Duration;
 use super::{Answer, Question, SUBMIT_TIMEOUT_S, Sighting, Status, Submitted, mentions, program};
 use crate::error::{Error, Result};
 use crate::host::{Command, Reply};
-use crate::input::words;
 use crate::model::{JobId, SchedulerKind};
 use crate::store::Stored;
 
@@ -30,7 +29,7 @@ fn mark(run: &Stored) -> String {
 
 /// Runs the first of the scheduler's programs in the job's folder, with `name_option` naming the job.
 pub(super) fn submit(run: &Stored, job: JobId, name_option: &str) -> Command {
-    let name = format!("{}-{job}{}", words::slug(&run.manifest.facts.name), mark(run));
+    let name = run.manifest.facts.scheduler_name(job) + &mark(run);
     let command = program(&run.manifest.commands, run.manifest.scheduler.programs()[0]).options([name_option, &name]);
     command.dir(&run.job_dir(job)).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
 }
@@ -49,7 +48,7 @@ pub(super) fn submitted(ids: Vec<String>, reply: &Reply) -> Submitted {
         "protocol",
         "communication",
     ];
-    let said = format!("{}{}", reply.stderr, reply.stdout);
+    let said = reply.both_streams();
     match reply.status {
         Some(0) | None if ids.len() == 1 => Submitted::Accepted { ids, cluster: None },
         None | Some(0) => Submitted::Uncertain(reply.complaint()),
@@ -84,7 +83,7 @@ pub(super) fn query(
         let named = row.name.strip_suffix(&mark).and_then(|name| by_job.get(&name.rsplit('-').next()?.parse().ok()?));
         // Submitted by hand, a job has the name in its script. Under any other name its id has been recycled.
         let has_plain_name = |question: &&&Question<'_>| {
-            row.name.is_empty() || row.name == format!("{}-{}", words::slug(&run.manifest.facts.name), question.job)
+            row.name.is_empty() || row.name == run.manifest.facts.scheduler_name(question.job)
         };
         let question = named.or_else(|| by_id.get(row.id.as_str()).filter(has_plain_name))?;
         Some(Sighting { job: question.job, id: row.id, cluster: None, submitted: None, status: row.status })
@@ -95,28 +94,30 @@ pub(super) fn query(
 /// A job that has just ended makes these commands complain, and that is no failure.
 pub(super) fn cancel(run: &Stored, jobs: &[&Sighting]) -> Result<()> {
     const ENDED: [&str; 4] = ["finished", "no matching job", "unknown job id", "invalid for state"];
-    let mut jobs = jobs.to_vec();
-    // Waiting jobs go first, or they would start as the running ones end.
-    jobs.sort_by_key(|job| !matches!(job.status, Status::Queued(_)));
     for chunk in jobs.chunks(IDS_PER_CALL) {
         let command = program(&run.manifest.commands, run.manifest.scheduler.programs()[2]);
         let reply = command.args(chunk.iter().map(|job| &job.id)).run()?;
-        if !mentions(&format!("{}{}", reply.stderr, reply.stdout), &ENDED) {
+        if !mentions(&reply.both_streams(), &ENDED) {
             reply.checked()?;
         }
     }
     Ok(())
 }
 
+/// Whose `qsub` this is, if its answer tells.
+pub(super) fn qsub_owner(qsub: Command) -> Result<(Option<SchedulerKind>, Reply)> {
+    let reply = qsub.options(["--version"]).run()?;
+    let marks = [("Cobalt", SchedulerKind::Cobalt), ("pbs_version", SchedulerKind::Pbs)];
+    let owner = marks.into_iter().find(|(mark, _)| reply.both_streams().contains(mark)).map(|(_, kind)| kind);
+    Ok((owner, reply))
+}
+
 /// Cobalt and PBS both have a `qsub`, and each would run the other's script with its directives unread.
 pub(super) fn check_qsub(kind: SchedulerKind, qsub: Command) -> Result<()> {
-    let Ok(reply) = qsub.options(["--version"]).run() else { return Ok(()) };
-    let said = format!("{}{}", reply.stdout, reply.stderr);
-    let (found, owner) = match kind {
-        SchedulerKind::Cobalt if said.contains("pbs_version") => (SchedulerKind::Pbs, "PBS"),
-        SchedulerKind::Pbs if said.contains("Cobalt") => (SchedulerKind::Cobalt, "Cobalt"),
-        _ => return Ok(()),
+    let Some(found) = qsub_owner(qsub).ok().and_then(|(owner, _)| owner).filter(|found| *found != kind) else {
+        return Ok(());
     };
+    let owner = if found == SchedulerKind::Pbs { "PBS" } else { "Cobalt" };
     let error = Error::outside(format!("the `qsub` here is {owner}'s, but this job is for {}", kind.name()));
     Err(error.help(format!("render for `{}`, or name the right program under the profile's `commands`", found.name())))
 }

@@ -151,9 +151,7 @@ impl Scheduler for Slurm<'_> {
 
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
         for cluster in jobs.iter().map(|job| job.cluster.as_deref()).collect::<BTreeSet<_>>() {
-            let mut own: Vec<&&Sighting> = jobs.iter().filter(|job| job.cluster.as_deref() == cluster).collect();
-            // Waiting jobs go first, or they would start as the running ones end.
-            own.sort_by_key(|job| !matches!(job.status, Status::Queued(_)));
+            let own: Vec<&&Sighting> = jobs.iter().filter(|job| job.cluster.as_deref() == cluster).collect();
             for chunk in own.chunks(IDS_PER_CALL) {
                 self.command("scancel", cluster).args(chunk.iter().map(|job| &job.id)).run()?.checked()?;
             }
