@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::engine::{Observer, Run, Sending, Sent, Waiting};
 use crate::error::{Error, OnFile, Result};
-use crate::host::{self, Command};
+use crate::host::{self, Command, Host};
 use crate::input::{Text, words};
 use crate::model::{SampleFormat, SchedulerKind, layout};
 use crate::project::{Probe, Project};
@@ -42,12 +42,14 @@ impl Check {
 
 pub(crate) fn examine(project: Project, on_node: bool, observer: &mut dyn Observer) -> Result<Vec<Check>> {
     let probe = project.probe(observer)?;
-    let mut checks = of_scheduler(&project, &probe)?;
+    let host = project.host();
+    let mut checks = of_scheduler(&project, &probe, &host)?;
     let formats: Vec<SampleFormat> =
         project.loaded.monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect();
     let is_login_node = project.loaded.profile.scheduler != SchedulerKind::Direct && !on_node;
     let output = if !on_node {
-        let reply = Command::new(["bash", "-c", &probe.checkup]).within(std::time::Duration::from_mins(10)).run()?;
+        let reply =
+            host.run(&Command::new(["bash", "-c", &probe.checkup]).within(std::time::Duration::from_mins(10)))?;
         reply.stdout + &reply.stderr
     } else if checks.iter().all(|check| check.result == Outcome::Ok) {
         run_as_job(project, &probe.checkup, observer)?
@@ -70,20 +72,20 @@ pub(crate) fn examine(project: Project, on_node: bool, observer: &mut dyn Observ
     Ok(checks)
 }
 
-fn of_scheduler(project: &Project, probe: &Probe) -> Result<Vec<Check>> {
+fn of_scheduler(project: &Project, probe: &Probe, host: &Host) -> Result<Vec<Check>> {
     let profile = &project.loaded.profile;
     let programs = scheduler::needed_programs(profile.scheduler, &profile.commands);
-    let installed = |program: String| match which::which(&program) {
-        Ok(path) => Check::new(program, true, path.to_string_lossy(), ""),
-        Err(_) => Check::new(
+    let installed = |(path, program): (Option<String>, &String)| match path {
+        Some(path) => Check::new(program, true, path, ""),
+        None => Check::new(
             program,
             false,
             "not on the PATH",
-            "run this on the cluster, or name the program under the profile's `commands`",
+            "run this on the cluster or add --host, or name the program under the profile's `commands`",
         ),
     };
-    let mut checks: Vec<Check> = programs.into_iter().map(installed).collect();
-    if let Err(error) = scheduler::check_identity(profile.scheduler, &profile.commands) {
+    let mut checks: Vec<Check> = host.locate(&programs)?.into_iter().zip(&programs).map(installed).collect();
+    if let Err(error) = scheduler::check_identity(profile.scheduler, &profile.commands, host) {
         checks.push(Check::new("the scheduler", false, error.message(), "choose the platform for this scheduler"));
     }
     if checks.iter().any(|check| check.result != Outcome::Ok) {
@@ -91,7 +93,7 @@ fn of_scheduler(project: &Project, probe: &Probe) -> Result<Vec<Check>> {
     }
     for (job, script) in &probe.requests {
         let Some(trial) = scheduler::trial(profile.scheduler, &profile.commands, script) else { break };
-        let reply = trial.run()?;
+        let reply = host.run(&trial)?;
         let found = if reply.succeeded() { "the scheduler would take it".to_owned() } else { reply.complaint() };
         checks.push(Check::new(
             format!("request of job {job}"),
@@ -145,6 +147,7 @@ fn run_as_job(project: Project, checkup: &str, observer: &mut dyn Observer) -> R
             .warn(&Error::input(format!("the check may still be queued; `jobgen cancel {}` stops it", dir.display())));
         return Err(error);
     }
+    run.fetch(&[0], Vec::new())?;
     let job_dir = run.stored.job_dir(0);
     let output = String::from_utf8_lossy(&fs::read(job_dir.join(layout::STDOUT)).unwrap_or_default()).into_owned();
     let last_words =

@@ -33,6 +33,12 @@ pub(super) struct JobArguments {
     /// The account to charge
     #[arg(short = 'A', long)]
     account: Option<String>,
+    /// Run on this host, over SSH; `none` means this machine
+    #[arg(long, value_name = "HOST")]
+    host: Option<String>,
+    /// The folder there that takes the place of the job file's [default: the home folder]
+    #[arg(long, value_name = "DIR")]
+    remote_dir: Option<String>,
     /// Taken only to say where it belongs
     #[arg(hide = true)]
     stray: Vec<String>,
@@ -43,9 +49,15 @@ pub(super) struct JobArguments {
 
 impl JobArguments {
     pub(super) fn load(self) -> Result<Project> {
-        let Self { file, platform, variants, settings, account, stray, command } = self;
+        self.read()?.located()
+    }
+
+    /// Never connects to a host.
+    pub(super) fn read(self) -> Result<Project> {
+        let Self { file, platform, variants, settings, account, host, remote_dir, stray, command } = self;
         refuse_stray(&stray)?;
-        let project = Project::load(&Options { file, platform, variants, settings, account, command })?;
+        let project =
+            Project::read(&Options { file, platform, variants, settings, account, host, remote_dir, command })?;
         if project.loaded.is_built_in {
             console::say(format!(
                 "There is no {JOB_FILE} here, so this is the built-in hello job; `jobgen init` writes it out."

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use super::arguments::RunArguments;
 use super::console::{self, Console};
-use crate::engine::Observer;
+use crate::engine::{Observer, Run};
 use crate::error::{Kind, Result};
 use crate::host::{self, interrupt};
-use crate::model::layout;
+use crate::model::{JobId, layout};
+use crate::store::Wanted;
 
 #[derive(clap::Args)]
 pub(super) struct Logs {
@@ -58,11 +59,14 @@ impl Logs {
                     run.among(&jobs, |record| record.state.is_in_flight()).iter().any(|job| !run.is_foreign(*job));
                 next_poll = host::now() + pace.next(false).min(10.0);
             }
-            printer.print_new()?;
+            match printer.print_news(&run, &jobs, self.follow) {
+                Err(trouble) if trouble.kind() == Kind::Outside && is_live => console.warn(&trouble),
+                outcome => outcome?,
+            }
             if !is_live {
                 break;
             }
-            interrupt::sleep(0.2)?;
+            interrupt::sleep(if run.stored.host.is_remote() { 1.0 } else { 0.2 })?;
         }
         if !printer.has_printed && !jobs.is_empty() {
             console::say(format!(
@@ -75,23 +79,42 @@ impl Logs {
 }
 
 impl Printer {
-    fn print_new(&mut self) -> Result<()> {
-        for (index, (path, printed)) in self.files.iter_mut().enumerate() {
-            let Ok(mut file) = File::open(&path) else { continue };
-            let Some(length) = file.metadata().ok().map(|facts| facts.len()).filter(|length| length > printed) else {
-                continue;
-            };
-            interrupt::check()?;
-            console::print(|output| {
-                if self.current.replace(index) != Some(index) {
-                    writeln!(output, "{}==> {} <==", if self.has_printed { "\n" } else { "" }, console::short(path))?;
-                }
-                file.seek(SeekFrom::Start(*printed))?;
-                *printed += io::copy(&mut file.take(length - *printed), output)?;
-                Ok(())
-            })?;
-            self.has_printed = true;
+    fn print_news(&mut self, run: &Run, jobs: &[JobId], is_following: bool) -> Result<()> {
+        if is_following && run.stored.host.is_remote() && run.stored.home().is_some() {
+            let parts = run.stored.read_on(&self.files)?;
+            return parts
+                .iter()
+                .filter(|(_, bytes)| !bytes.is_empty())
+                .try_for_each(|(index, bytes)| self.print(*index, &mut &bytes[..]));
         }
+        // What was fetched before is worth printing even if the host is out of reach.
+        let fetched = run.stored.fetch(&[Wanted::in_jobs(&[layout::STDOUT, layout::STDERR], jobs.iter().copied())]);
+        self.print_new().and(fetched)
+    }
+
+    fn print_new(&mut self) -> Result<()> {
+        for index in 0..self.files.len() {
+            let (path, printed) = &self.files[index];
+            let Ok(mut file) = File::open(path) else { continue };
+            let new = file.metadata().map_or(0, |facts| facts.len().saturating_sub(*printed));
+            if new > 0 && file.seek(SeekFrom::Start(*printed)).is_ok() {
+                self.print(index, &mut file.take(new))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn print(&mut self, index: usize, text: &mut dyn Read) -> Result<()> {
+        interrupt::check()?;
+        let (path, printed) = &mut self.files[index];
+        console::print(|output| {
+            if self.current.replace(index) != Some(index) {
+                writeln!(output, "{}==> {} <==", if self.has_printed { "\n" } else { "" }, console::short(path))?;
+            }
+            *printed += io::copy(text, output)?;
+            Ok(())
+        })?;
+        self.has_printed = true;
         Ok(())
     }
 }

@@ -21,7 +21,7 @@ pub(super) struct Plan {
 
 impl Plan {
     pub(super) fn run(self) -> Result<()> {
-        let project = self.job.load()?;
+        let project = self.job.read()?;
         let (jobs, totals) = project.plan(&mut Console::default())?;
         if self.json {
             json::print_plan(&project.loaded.profile, &jobs)?;

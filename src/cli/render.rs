@@ -39,6 +39,9 @@ impl Render {
         let project = self.job.load()?;
         let (dir, totals) = project.write(self.out.as_deref(), &mut Console::default())?;
         console::say(format!("Rendered {}", plan::describe(&project, &totals)));
+        if let Some(remote) = &project.loaded.remote {
+            console::say(format!("They will run on {}; `submit` uploads them.", remote.host));
+        }
         Ok(dir)
     }
 }

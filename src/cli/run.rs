@@ -32,6 +32,7 @@ impl RunAll {
         self.submit.submit(&mut run, &jobs)?;
         let outcome = wait::wait(&mut run, &jobs, &Waiting { timeout_s: None, sending: self.submit.sending() })?;
         if is_bare_command {
+            run.fetch(&[0], Vec::new())?;
             let lines = job_files::tail(&run.stored.job_dir(0).join(layout::STDOUT), OUTPUT_LINES);
             if !lines.is_empty() {
                 console::say(format!(

@@ -1,6 +1,5 @@
 //! `jobgen shell`
 
-use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -32,19 +31,22 @@ impl Shell {
         }
         if self.dry_run {
             console::say(format!("{PREFIX} would hold:\n{start_up}"));
-            let line = scheduler::interactive(kind, commands, options, PREFIX).line();
+            let line = project.host().line(&scheduler::interactive(kind, commands, options, PREFIX));
             return console::print(|output| writeln!(output, "{line}")).map(|()| ExitCode::SUCCESS);
         }
-        scheduler::check_identity(kind, commands)?;
+        let host = project.host();
+        scheduler::check_identity(kind, commands, &host)?;
         // In the current folder, since a compute node does not see this machine's /tmp.
         let here = std::env::current_dir().on_file("open", Path::new("."))?;
-        let mut file = tempfile::Builder::new().prefix(PREFIX).tempfile_in(&here).on_file("write in", &here)?;
-        file.write_all(start_up.as_bytes()).on_file("write in", &here)?;
-        let path = file.path().to_string_lossy();
+        let dir = project.loaded.remote.as_ref().map_or(here, |remote| Path::new(".").join(&remote.dir));
+        let name = format!("{PREFIX}-{}", std::process::id());
         if matches!(kind, SchedulerKind::Cobalt | SchedulerKind::Pbs) {
-            console::say(format!("When the shell opens, get the job's environment with: source {}", word(&path)));
+            let path = dir.join(&name).to_string_lossy().into_owned();
+            let path = path.strip_prefix("./").map_or_else(|| word(&path), |below| format!("~/{}", word(below)));
+            console::say(format!("When the shell opens, get the job's environment with: source {path}"));
         }
-        let status = scheduler::interactive(kind, commands, options, &path).run_in_terminal()?;
+        let command = scheduler::interactive(kind, commands, options, &name);
+        let status = host.run_in_terminal(&command, &dir, (&name, &start_up))?;
         Ok(status.and_then(|status| u8::try_from(status).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
     }
 }

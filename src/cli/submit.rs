@@ -54,7 +54,9 @@ impl Submit {
             run.check_before_sending(&jobs)?;
             run.pass_on_warnings(&mut Console::default());
             console::say(format!("Would submit {}", unsent(&run, &jobs).unwrap_or_else(|| "nothing".to_owned())));
-            for line in run.submit_commands(&jobs, &self.options.sending()).iter().map(crate::host::Command::line) {
+            for line in
+                run.submit_commands(&jobs, &self.options.sending()).iter().map(|command| run.stored.host.line(command))
+            {
                 if self.json { console::say(line) } else { console::print(|output| writeln!(output, "{line}"))? }
             }
         } else if let Err(error) = self.options.submit(&mut run, &jobs) {

@@ -12,8 +12,8 @@ pub(crate) use submit::{Sending, Sent};
 pub(crate) use wait::Waiting;
 
 use crate::error::{Error, Result};
-use crate::model::{JobId, State};
-use crate::store::{Ledger, Record, Stored};
+use crate::model::{JobId, State, layout};
+use crate::store::{Ledger, Record, Stored, Wanted};
 
 /// A rendered run: a folder of jobs, and what is known of each.
 pub struct Run {
@@ -86,6 +86,14 @@ impl Run {
     /// Those of `jobs` whose record passes `test`.
     pub(crate) fn among(&self, jobs: &[JobId], test: impl Fn(&Record) -> bool) -> Vec<JobId> {
         among(self.records(), jobs, test)
+    }
+
+    /// Brings a remote run's logs and samples for these jobs, and `more`, into the local folder.
+    pub(crate) fn fetch(&self, jobs: &[JobId], mut more: Vec<Wanted>) -> Result<()> {
+        use layout::{COBALT_LOG, HOSTS, SCHEDULER_LOG, STDERR, STDOUT};
+        let names = [STDOUT, STDERR, SCHEDULER_LOG, COBALT_LOG, HOSTS, "nodes.*", "attempts"];
+        more.push(Wanted::in_jobs(&names, self.among(jobs, |record| record.state != State::Rendered)));
+        self.stored.fetch(&more)
     }
 
     pub(crate) fn pass_on_warnings(&mut self, observer: &mut dyn Observer) {

@@ -10,7 +10,7 @@ use crate::host;
 use crate::model::{JobId, State};
 use crate::scheduler::{self, Answer, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Verdict};
 use crate::store::job_files::{self, Claim, Done};
-use crate::store::{Event, Record, Submission};
+use crate::store::{Event, Record, Submission, Watched};
 
 /// How far the clocks of a login node and a scheduler are taken to differ.
 const CLOCK_SLACK_S: f64 = 2.0;
@@ -57,7 +57,7 @@ impl Run {
 
         let mut poll = Poll::default();
         let scheduler = scheduler::of(&self.stored);
-        let answer = self.ask(&*scheduler, &open, &mut poll)?;
+        let answer = self.ask(&*scheduler, &mut open, &mut poll)?;
         let mut seen: HashMap<JobId, Vec<&Sighting>> = HashMap::new();
         let created = self.stored.manifest.created.as_second() as f64;
         for sighting in answer.iter().flat_map(|answer| &answer.sightings) {
@@ -95,29 +95,70 @@ impl Run {
         Ok(poll)
     }
 
-    fn ask(&self, scheduler: &dyn Scheduler, open: &[Open], poll: &mut Poll) -> Result<Option<Answer>> {
-        let needs_asking = |job: &&Open| {
-            let is_over = self.records()[job.job].state.is_final() || job.done.as_ref().is_some_and(Done::succeeded);
-            !is_over && self.origin_if_foreign(job).is_none()
+    fn ask(&self, scheduler: &dyn Scheduler, open: &mut [Open], poll: &mut Poll) -> Result<Option<Answer>> {
+        let outcome = if self.stored.host.is_remote() {
+            self.ask_remotely(scheduler, open)
+        } else {
+            let questions = self.questions(open);
+            (!questions.is_empty())
+                .then(|| scheduler.query(&questions, &self.stored.host.replies(&[], None)))
+                .transpose()
         };
-        let question = |job| self.question(job);
-        let questions: Vec<Question<'_>> = open.iter().filter(needs_asking).map(question).collect();
-        if questions.is_empty() {
-            return Ok(None);
-        }
-        match scheduler.query(&questions) {
+        match outcome {
             Ok(answer) => {
-                poll.trouble = answer.gap.clone().map(Error::outside);
-                Ok(Some(answer))
+                poll.trouble = answer.as_ref().and_then(|answer| answer.gap.clone()).map(Error::outside);
+                Ok(answer)
             }
             Err(error) if error.kind() == Kind::Interrupted => Err(error),
             Err(error) => {
                 // Jobs that are only rendered are asked about just in case someone has submitted them by hand.
-                let matters = questions.iter().any(|question| question.id.is_some() || question.submission.is_some());
-                poll.trouble = matters.then_some(error);
+                let is_sent = |question: &Question<'_>| question.id.is_some() || question.submission.is_some();
+                poll.trouble = self.questions(open).iter().any(is_sent).then_some(error);
                 Ok(None)
             }
         }
+    }
+
+    /// The queue and the jobs' files come in one trip.
+    fn ask_remotely(&self, scheduler: &dyn Scheduler, open: &mut [Open]) -> Result<Option<Answer>> {
+        let is_unsure = |record: &Record| record.unreset_nodes().iter().any(|node| node.status.is_none());
+        let unsure = self.among(&self.all_jobs(), is_unsure);
+        if open.is_empty() && unsure.is_empty() || self.stored.home().is_none() && self.ledger.is_empty() {
+            return Ok(None);
+        }
+        if self.stored.home().is_none() {
+            self.stored.find_home()?;
+        }
+        let watch = |job: JobId| {
+            let record = &self.records()[job];
+            Watched { job, attempt: Record::ATTEMPT, is_missing: record.missing.is_some() || record.state.is_final() }
+        };
+        let watched: Vec<Watched> = open.iter().map(|job| job.job).chain(unsure).map(watch).collect();
+        let ids = |open: &[Open]| -> Vec<Option<String>> {
+            open.iter().map(|job| job.id(&self.records()[job.job]).map(str::to_owned)).collect()
+        };
+        let (questions, asked_ids) = (self.questions(open), ids(open));
+        let commands = if questions.is_empty() { Vec::new() } else { scheduler.foresee(&questions) };
+        let response = self.stored.look_over(&commands, &watched, scheduler.log_name())?;
+        let answer = scheduler.query(&questions, &self.stored.host.replies(&commands, Some(&response)));
+        open.iter_mut().for_each(Open::read);
+        // A job has started under an id that the scheduler was not asked about.
+        if ids(open) != asked_ids {
+            return self.ask_remotely(scheduler, open);
+        }
+        let mut answer = answer?;
+        for time in answer.sightings.iter_mut().filter_map(|sighting| sighting.submitted.as_mut()) {
+            *time -= response.clock_lead;
+        }
+        Ok(Some(answer))
+    }
+
+    fn questions<'a>(&'a self, open: &'a [Open]) -> Vec<Question<'a>> {
+        let needs_asking = |job: &&Open| {
+            let is_over = self.records()[job.job].state.is_final() || job.done.as_ref().is_some_and(Done::succeeded);
+            !is_over && self.origin_if_foreign(job).is_none()
+        };
+        open.iter().filter(needs_asking).map(|job| self.question(job)).collect()
     }
 
     fn question<'a>(&'a self, job: &'a Open) -> Question<'a> {
@@ -185,7 +226,8 @@ impl Run {
     fn origin_if_foreign<'a>(&'a self, job: &'a Open) -> Option<&'a Path> {
         let claimed = job.claim.as_ref().and_then(|claim| claim.dir.as_deref()?.parent()?.parent());
         let sent = self.submission(&self.records()[job.job]).map(|submission| submission.run_dir.as_path());
-        sent.or(claimed).filter(|dir| *dir != self.stored.dir)
+        // Every copy of a remote run is a view of the one folder on its host.
+        sent.or(claimed).filter(|dir| *dir != self.stored.dir && !self.stored.host.is_remote())
     }
 
     pub(super) fn is_being_sent(&self, record: &Record) -> bool {

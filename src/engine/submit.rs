@@ -38,6 +38,11 @@ impl Sent {
 impl Run {
     /// Sends those of `jobs` that are not sent yet, and settles earlier submissions whose outcome is unknown.
     pub(crate) fn send(&mut self, jobs: &[JobId], sending: &Sending, observer: &mut dyn Observer) -> Result<Sent> {
+        // The host may have the run from another copy of this folder, and then the poll must see it.
+        if self.stored.home().is_none() {
+            self.check_before_sending(jobs)?;
+            self.stored.upload(jobs)?;
+        }
         let poll = self.poll()?;
         if let Some(stray) = poll.strays.iter().find(|stray| jobs.contains(&stray.job)) {
             let ids: Vec<&str> = poll.strays.iter().map(|stray| stray.id.as_str()).collect();
@@ -81,7 +86,8 @@ impl Run {
     pub(crate) fn check_before_sending(&mut self, jobs: &[JobId]) -> Result<()> {
         let unsent = self.among(jobs, |record| record.state == State::Rendered);
         let (run, warnings) = (&self.stored, &mut self.ledger.warnings);
-        let old_home = (run.manifest.dir != run.dir).then(|| format!("{}/", run.manifest.dir.display()));
+        let has_moved = run.manifest.remote.is_none() && run.manifest.dir != run.dir;
+        let old_home = has_moved.then(|| format!("{}/", run.manifest.dir.display()));
         for job in &unsent {
             // The job's other files are read only for a run that has moved.
             let names = if old_home.is_some() {
@@ -118,7 +124,7 @@ impl Run {
         }
         if !unsent.is_empty() {
             scheduler::of(run).check_environment(warnings);
-            scheduler::check_identity(run.manifest.scheduler, &run.manifest.commands)?;
+            scheduler::check_identity(run.manifest.scheduler, &run.manifest.commands, &run.host)?;
         }
         Ok(())
     }
@@ -132,6 +138,9 @@ impl Run {
     ) -> Result<()> {
         let size = scheduler::of(&self.stored).batch_size();
         let waiting = self.among(jobs, Record::is_held);
+        if !waiting.is_empty() {
+            self.stored.upload(&waiting)?;
+        }
         let (run_dir, mut rest, mut results) = (self.stored.dir.clone(), &waiting[..], Vec::new());
         loop {
             // One entry holds the last submission's result and announces the next, which halves the journal.
@@ -146,7 +155,7 @@ impl Run {
             rest = &rest[rest.iter().position(|job| job == last).map_or(rest.len(), |index| index + 1)..];
             let outcome = {
                 let (scheduler, batch) = (scheduler::of(&self.stored), self.batch(number, &members, sending));
-                let reply = scheduler.submit(&batch).run();
+                let reply = self.stored.host.run(&scheduler.submit(&batch));
                 reply.map_or_else(
                     |error| Submitted::Refused(error.message().to_owned()),
                     |reply| scheduler.read_submit(&batch, &reply),

@@ -34,6 +34,9 @@ impl Pace {
 impl Run {
     pub(crate) fn pace(&self) -> Pace {
         let (shortest, longest) = scheduler::of(&self.stored).poll_interval();
+        // A remote poll starts a login shell.
+        let (shortest, longest) =
+            if self.stored.host.is_remote() { (shortest.max(1.0), longest.max(10.0)) } else { (shortest, longest) };
         Pace { shortest, longest, current: shortest }
     }
 

@@ -11,22 +11,30 @@ use crate::error::{Error, Result, describe};
 
 #[derive(Clone)]
 pub(crate) struct Command {
-    words: Vec<String>,
-    dir: Option<PathBuf>,
-    input: Vec<u8>,
-    input_file: Option<&'static str>,
+    pub(super) words: Vec<String>,
+    pub(super) dir: Option<PathBuf>,
+    pub(super) input: Vec<u8>,
+    pub(super) input_file: Option<&'static str>,
     environment: Vec<(&'static str, &'static str)>,
-    is_dropped: fn(&str) -> bool,
-    timeout: Duration,
-    survives_interrupt: bool,
+    withheld: Withheld,
+    pub(super) timeout: Duration,
+    pub(super) survives_interrupt: bool,
 }
 
+/// The variables whose names start like one of `starts`, but for `kept`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Withheld {
+    pub(crate) starts: &'static [&'static str],
+    pub(crate) kept: &'static [&'static str],
+}
+
+#[derive(Clone)]
 pub(crate) struct Reply {
     /// `None` after a signal or the time-out.
     pub(crate) status: Option<i32>,
     pub(crate) stdout: String,
     pub(crate) stderr: String,
-    program: String,
+    pub(super) program: String,
 }
 
 impl Command {
@@ -37,7 +45,7 @@ impl Command {
             input: Vec::new(),
             input_file: None,
             environment: Vec::new(),
-            is_dropped: |_| false,
+            withheld: Withheld::default(),
             timeout: Duration::from_mins(1),
             survives_interrupt: false,
         }
@@ -79,9 +87,19 @@ impl Command {
     }
 
     /// Keeps the caller's variables of these names from the command.
-    pub(crate) fn without_env(mut self, is_dropped: fn(&str) -> bool) -> Self {
-        self.is_dropped = is_dropped;
+    pub(crate) fn without_env(mut self, withheld: Withheld) -> Self {
+        self.withheld = withheld;
         self
+    }
+
+    /// The command's environment, as the far side's `as_logged_in` takes it.
+    pub(super) fn environment_words(&self) -> impl Iterator<Item = String> {
+        let Withheld { starts, kept } = self.withheld;
+        let any_of = |names: &[&str], end: &str| {
+            if names.is_empty() { "^$".into() } else { format!("^({}){end}", names.join("|")) }
+        };
+        let settings = self.environment.iter().map(|(name, value)| format!("{name}={value}"));
+        [any_of(starts, ""), any_of(kept, "$")].into_iter().chain(settings)
     }
 
     pub(crate) fn within(mut self, timeout: Duration) -> Self {
@@ -100,10 +118,6 @@ impl Command {
         self.words.first().map_or("", String::as_str)
     }
 
-    pub(crate) fn is_installed(&self) -> bool {
-        which::which(self.program()).is_ok()
-    }
-
     /// As it would be typed.
     pub(crate) fn line(&self) -> String {
         let quote = |word: &str| shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into);
@@ -115,7 +129,7 @@ impl Command {
         }
     }
 
-    fn expression(&self) -> Result<duct::Expression> {
+    pub(super) fn expression(&self) -> Result<duct::Expression> {
         let program = which::which(self.program()).map_err(|_| Error::missing_tool(self.program()))?;
         let mut expression = duct::cmd(program, &self.words[1..]).unchecked();
         if let Some(dir) = &self.dir {
@@ -125,7 +139,9 @@ impl Command {
         for (name, value) in &self.environment {
             expression = expression.env(name, value);
         }
-        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(self.is_dropped)) {
+        let Withheld { starts, kept } = self.withheld;
+        let is_withheld = |name: &str| starts.iter().any(|start| name.starts_with(start)) && !kept.contains(&name);
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_withheld)) {
             expression = expression.env_remove(name);
         }
         Ok(expression)
@@ -136,7 +152,7 @@ impl Command {
     }
 
     /// Hands the terminal over for as long as the command runs, and returns its exit status.
-    pub(crate) fn run_in_terminal(&self) -> Result<Option<i32>> {
+    pub(super) fn run_in_terminal(&self) -> Result<Option<i32>> {
         interrupt::leave_to_child();
         Ok(self.expression()?.run().map_err(|cause| self.failed(&cause))?.status.code())
     }

@@ -1,11 +1,16 @@
-//! The one place that starts processes.
+//! The one place that starts processes, here or over SSH.
 
 mod command;
 pub(crate) mod interrupt;
+mod place;
+mod ssh;
+mod trip;
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub(crate) use command::{Command, Reply};
+pub(crate) use command::{Command, Reply, Withheld};
+pub(crate) use place::{Host, Replies};
+pub(crate) use trip::{Response, Trip};
 
 /// Seconds since the epoch.
 pub(crate) fn now() -> f64 {

@@ -51,16 +51,17 @@ pub(super) fn account(account: &str) -> Node {
     Node::from(Text::named("--account", account)).under(&["resources", "account"])
 }
 
-/// A lone argument is bash text, as it is to ssh. Several are a program and its arguments.
-pub(super) fn command(arguments: &[String], here: &Path) -> Node {
+/// A lone argument is bash text, as it is to ssh. Several are a program and its arguments. It runs `here`, or
+/// on a remote host in the project folder.
+pub(super) fn command(arguments: &[String], here: Option<&Path>) -> Node {
     let text = match arguments {
-        [only] if !here.join(only).is_file() => only.clone(),
+        [only] if !here.is_some_and(|here| here.join(only).is_file()) => only.clone(),
         _ => arguments.iter().map(|argument| quote_around_tags(argument)).collect::<Vec<_>>().join(" "),
     };
     let command = Text::named("the command line", &text);
     // A `$` that a path spells would expand, but one that comes from a tag does not.
-    let folder = escape_tags(&here.to_string_lossy()).replace('$', r#"{{ "$" }}"#);
-    let workdir = Text::named("the current folder", &folder);
+    let folder = here.map(|here| escape_tags(&here.to_string_lossy()).replace('$', r#"{{ "$" }}"#));
+    let workdir = Text::named("the current folder", folder.as_deref().unwrap_or("."));
     let origin = command.origin.clone();
     Node { shape: Shape::Map([("command".into(), command.into()), ("workdir".into(), workdir.into())].into()), origin }
 }

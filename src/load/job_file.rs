@@ -6,10 +6,10 @@ use super::blocks::{self, Block};
 use super::merge::{Order, merge};
 use super::profiles::{self, Profiles};
 use super::samplers::{self, Monitor};
-use super::{SearchPath, command_line, examples};
+use super::{SearchPath, command_line, examples, remote};
 use crate::error::{Error, OnFile, Result, Warnings};
 use crate::input::{Node, Source, Text, words, yaml};
-use crate::model::{Profile, RunFacts, Spec, spec};
+use crate::model::{Profile, Remote, RunFacts, Spec, spec};
 
 pub(crate) const JOB_FILE: &str = "jobgen.yaml";
 const FILE_ONLY_KEYS: [&str; 3] = ["platform", "per_platform", "variants"];
@@ -28,6 +28,10 @@ pub struct Options {
     pub settings: Vec<String>,
     /// The account to charge.
     pub account: Option<String>,
+    /// The SSH host to run on, in place of the profile's. `none` means this machine.
+    pub host: Option<String>,
+    /// The folder on that host that takes the place of the job file's.
+    pub remote_dir: Option<String>,
     /// A command to run in the current folder, which needs no job file.
     pub command: Vec<String>,
 }
@@ -36,6 +40,9 @@ pub(crate) struct Loaded {
     pub(crate) spec: Spec,
     pub(crate) profile: Profile,
     pub(crate) facts: RunFacts,
+    /// The job file's folder on this machine.
+    pub(crate) source_dir: PathBuf,
+    pub(crate) remote: Option<Remote>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) monitors: Vec<Monitor>,
     /// The merged job, for the manifest.
@@ -76,6 +83,8 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     let lineage = profiles.lineage(&wanted, base)?;
     let profile_path = profiles::is_path(&wanted.text).then(|| base.join(&wanted.text));
 
+    let remote = remote::choose(options, &profile)?;
+
     let mut warnings = Warnings::default();
     let mut tree = Node::empty_map(&file.origin);
     merge(&mut tree, &profile.defaults, Order::Base);
@@ -87,7 +96,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     for overlay in overlays.into_iter().chain(chosen_variants(variants.as_ref(), &options.variants)?) {
         merge(&mut tree, overlay, Order::Base);
     }
-    let added_params = apply_command_line(&mut tree, options, &here, &mut warnings)?;
+    let added_params = apply_command_line(&mut tree, options, remote.is_none().then_some(&here), &mut warnings)?;
 
     let mut spec = Spec::read(&tree)?;
     spec.wrap_in(&profile.defaults)?;
@@ -100,7 +109,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
         platform: profile.name.clone(),
         machine: profile.machine(),
         variants: options.variants.clone(),
-        project_dir,
+        project_dir: remote.as_ref().map_or_else(|| project_dir.clone(), Remote::absolute_dir),
     };
     let blocks = blocks::find(&search, &lineage)?;
     let monitors = samplers::monitors(&tree, &profile)?;
@@ -109,6 +118,8 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
         spec,
         profile,
         facts,
+        source_dir: project_dir,
+        remote,
         blocks,
         monitors,
         tree,
@@ -197,7 +208,12 @@ fn chosen_variants<'a>(node: Option<&'a Node>, chosen: &[String]) -> Result<Vec<
     chosen.iter().map(find).collect()
 }
 
-fn apply_command_line(tree: &mut Node, options: &Options, here: &Path, warnings: &mut Warnings) -> Result<Vec<Text>> {
+fn apply_command_line(
+    tree: &mut Node,
+    options: &Options,
+    here: Option<&Path>,
+    warnings: &mut Warnings,
+) -> Result<Vec<Text>> {
     let mut added_params = Vec::new();
     if !options.command.is_empty() {
         merge(tree, &command_line::command(&options.command, here), Order::Base);

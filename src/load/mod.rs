@@ -7,6 +7,7 @@ mod job_file;
 mod merge;
 pub(crate) mod paths;
 pub(crate) mod profiles;
+mod remote;
 pub(crate) mod samplers;
 mod search;
 pub(crate) mod table;

@@ -14,12 +14,18 @@ pub(crate) type JobId = usize;
 /// The step of a job file that has no `steps`.
 pub(crate) const MAIN_STEP: &str = "main";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Job {
     pub(crate) id: JobId,
     pub(crate) step: String,
     pub(crate) params: Map<String, Value>,
     pub(crate) resources: Resources,
+    /// The jobs that must succeed first. All have lower ids.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) needs: Vec<JobId>,
+    /// A bash word for the path that makes the job needless by existing, as seen from the job's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) creates: Option<String>,
 }
 
 impl Job {
@@ -90,6 +96,7 @@ pub(crate) struct RunFacts {
     /// What templates see as `platform`.
     pub(crate) machine: Value,
     pub(crate) variants: Vec<String>,
+    /// The job file's folder, or for a remote run the folder that takes its place there.
     pub(crate) project_dir: PathBuf,
 }
 

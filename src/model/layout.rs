@@ -12,6 +12,12 @@ pub(crate) const CACHE: &str = "cache.json";
 pub(crate) const JOBS: &str = "jobs";
 pub(crate) const SHARED_FILES: &str = "files";
 pub(crate) const RUNNER: &str = "runner.sh";
+pub(crate) const ARRAYS: &str = "arrays";
+pub(crate) const MIRROR: &str = "mirror.json";
+/// Holds what was fetched from outside the run's folder on the host, under its path there.
+pub(crate) const FETCHED: &str = "fetched";
+/// Marks the host's copy of a remote run.
+pub(crate) const UPLOADED_FROM: &str = "uploaded-from";
 
 pub(crate) const JOB_SCRIPT: &str = "job.sh";
 pub(crate) const LAUNCH_SCRIPT: &str = "launch.sh";
@@ -53,4 +59,21 @@ pub(crate) fn is_reserved(name: &str) -> bool {
     let is_numbered = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
     [JOB_SCRIPT, LAUNCH_SCRIPT, STDOUT, STDERR, HOSTS, SCHEDULER_LOG, COBALT_LOG, "job.env", "attempts"].contains(&name)
         || ["started.", "done.", "nodes."].into_iter().any(is_numbered)
+}
+
+/// The end of a log on a remote host, which a poll brings in place of the whole.
+pub(crate) fn tail_file(log: &Path) -> PathBuf {
+    log.with_added_extension("tail")
+}
+
+/// Whether a remote host may write this path of the run: anything but what jobgen or the user wrote.
+pub(crate) fn may_be_fetched(path: &Path) -> bool {
+    const OWN: [&str; 9] = [MANIFEST, JOB_LIST, JOURNAL, CACHE, SHARED_FILES, RUNNER, ARRAYS, MIRROR, UPLOADED_FROM];
+    // Names differ only in case on a laptop's file system.
+    let parts: Vec<String> = path.iter().map(|part| part.to_string_lossy().to_lowercase()).collect();
+    match &parts[..] {
+        [first, _, name] if first == JOBS => !SCRIPTS.contains(&name.as_str()),
+        [first, ..] => !OWN.contains(&first.as_str()),
+        [] => false,
+    }
 }

@@ -3,11 +3,12 @@
 use indexmap::IndexMap;
 use serde_json::json;
 
+use super::remote::RemoteKeys;
 use super::{Resources, SchedulerKind};
 use crate::error::Result;
 use crate::input::{Fields, Node, Text, units};
 
-const LIMIT_KEYS: [&str; 9] = [
+const LIMIT_KEYS: [&str; 10] = [
     "cpus_per_node",
     "gpus_per_node",
     "memory_per_node",
@@ -17,8 +18,9 @@ const LIMIT_KEYS: [&str; 9] = [
     "max_time",
     "second_hand",
     "counts_gpus",
+    "max_queued",
 ];
-const OTHER_KEYS: [&str; 15] = [
+const OTHER_KEYS: [&str; 17] = [
     "description",
     "extends",
     "abstract",
@@ -29,6 +31,8 @@ const OTHER_KEYS: [&str; 15] = [
     "launcher",
     "node_launcher",
     "commands",
+    "remote",
+    "max_array_size",
     "requires",
     "grace",
     "power",
@@ -51,6 +55,9 @@ pub(crate) struct Profile {
     pub(crate) node_launcher: Option<Text>,
     /// The site's words for each of the scheduler's programs.
     pub(crate) commands: IndexMap<String, Vec<String>>,
+    pub(crate) remote: RemoteKeys,
+    /// The most jobs in one array, in place of what the scheduler says or usually allows.
+    pub(crate) max_array_size: Option<u32>,
     /// Resources without which the site refuses a job.
     pub(crate) requires: Vec<String>,
     /// How long a file may take to show on another node, in seconds.
@@ -75,6 +82,8 @@ pub(crate) struct Limits {
     pub(crate) second_hand: Vec<String>,
     /// Whether the queue takes a number of GPUs where others take a number of nodes.
     pub(crate) counts_gpus: bool,
+    /// How many jobs a user may have queued and running.
+    pub(crate) max_queued: Option<u32>,
 }
 
 impl Profile {
@@ -108,6 +117,8 @@ impl Profile {
                 let words = shlex::split(&node.string()?).filter(|words| !words.is_empty());
                 Ok((program.to_owned(), words.ok_or_else(|| node.error("expected a program and its arguments"))?))
             })?,
+            remote: fields.read("remote", RemoteKeys::read)?.unwrap_or_default(),
+            max_array_size: fields.parsed("max_array_size", |text| units::count(text, 0))?,
             requires: fields.list("requires", |node| choice(node, "resource", &Resources::NAMES))?,
             grace_s: fields.parsed("grace", units::wait_seconds)?.unwrap_or(USUAL_GRACE_S),
             power: fields.texts("power")?,
@@ -148,6 +159,7 @@ impl Limits {
             max_time_s: fields.parsed("max_time", units::time_limit)?.or(wider.max_time_s),
             second_hand,
             counts_gpus: fields.parsed("counts_gpus", units::switch)?.unwrap_or(wider.counts_gpus),
+            max_queued: fields.parsed("max_queued", units::positive)?,
         })
     }
 }

@@ -327,7 +327,13 @@ impl Walk<'_> {
     fn emit(&mut self, visit: &mut Visit<'_>) -> Result<()> {
         let named = self.sweep.slots.iter().zip(&self.values).filter(|(slot, _)| slot.role == Role::Param);
         let params = named.map(|(slot, value)| (slot.name.clone(), value::to_json(value))).collect();
-        let job = Job { id: self.tally.kept, step: MAIN_STEP.to_owned(), params, resources: self.resources.clone() };
+        let job = Job {
+            id: self.tally.kept,
+            step: MAIN_STEP.to_owned(),
+            params,
+            resources: self.resources.clone(),
+            ..Job::default()
+        };
         self.tally.kept += 1;
         let label = self.label(&[]);
         visit(job, &self.scope, &label).map_err(|error| at_point(error, &label))

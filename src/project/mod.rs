@@ -1,5 +1,6 @@
 //! From a job file to a run: loads it, walks its sweep, and renders each job.
 
+mod remote;
 mod trial;
 mod walk;
 
@@ -13,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::host::Command;
 use crate::input::{value, words};
 use crate::load::{self, Loaded, Options};
-use crate::model::{Job, MAIN_STEP, SchedulerKind, layout};
+use crate::model::{Job, MAIN_STEP, Remote, SchedulerKind, layout};
 use crate::render;
 use crate::store::{Manifest, Staging, Step};
 
@@ -28,8 +29,12 @@ impl Project {
     /// Reads the job file and the profile that `options` name.
     ///
     /// # Errors
-    /// If either is missing or holds a mistake.
+    /// If either is missing or holds a mistake, or if a remote host must be asked for its home folder and does not answer.
     pub fn load(options: &Options) -> Result<Self> {
+        Self::read(options)?.located()
+    }
+
+    pub(crate) fn read(options: &Options) -> Result<Self> {
         load::load(options).map(|loaded| Self { loaded, is_trial: false })
     }
 
@@ -54,12 +59,16 @@ impl Project {
     pub(crate) fn write(&self, dir: Option<&Path>, observer: &mut dyn Observer) -> Result<(PathBuf, Totals)> {
         let Loaded { spec, profile, facts, tree, monitors, .. } = &self.loaded;
         let mut staging = dir.map_or_else(|| Staging::numbered(&self.run_name()), Staging::at)?;
-        let dir = staging.target().to_owned();
+        let remote = self.remote_run(staging.target());
+        let dir = remote.as_ref().map_or_else(|| staging.target().to_owned(), Remote::absolute_dir);
         let totals = self.walk(&dir, observer, &mut |point| staging.add_job(&point.job, &point.entries))?;
         if profile.scheduler == SchedulerKind::Direct {
             staging.add_script(layout::RUNNER, render::runner_script())?;
         }
         let step = Step {
+            scheduler: profile.scheduler,
+            once: false,
+            retries: spec.retries.clone(),
             metrics: spec.metrics.clone(),
             outputs: spec.outputs.clone(),
             samplers: monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect(),
@@ -70,8 +79,9 @@ impl Project {
             format: Manifest::FORMAT,
             jobgen_version: env!("CARGO_PKG_VERSION").to_owned(),
             created: jiff::Timestamp::now(),
-            git_commit: git_commit(&facts.project_dir),
+            git_commit: git_commit(&self.loaded.source_dir),
             dir,
+            remote,
             facts: facts.clone(),
             scheduler: profile.scheduler,
             commands: profile.commands.clone(),

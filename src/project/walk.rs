@@ -46,7 +46,7 @@ impl Project {
         const MOST_REVIEWS: usize = 8;
         let Loaded { spec, profile, facts, .. } = &self.loaded;
         let mut engine = Engine::new();
-        let sweep = Sweep::compile(spec, &facts.project_dir, &mut engine)?;
+        let sweep = Sweep::compile(spec, &self.loaded.source_dir, &mut engine)?;
         let renderer = Renderer::compile(&self.loaded, &mut engine)?;
         let used = self.check_names(&sweep, &renderer, &mut engine)?;
         let mut may_spread = false;

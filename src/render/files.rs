@@ -31,6 +31,8 @@ pub(crate) enum Content {
 
 pub(super) struct Files {
     project_dir: PathBuf,
+    /// What `{{ project_dir }}` gives, which for a remote run is not where the files are now.
+    named_dir: PathBuf,
     listed: Vec<(Template, bool)>,
     decks: Vec<Deck>,
     found: RefCell<HashMap<String, Vec<PathBuf>>>,
@@ -43,7 +45,7 @@ struct Deck {
 }
 
 impl Files {
-    pub(super) fn compile(spec: &Spec, project_dir: &Path, engine: &mut Engine) -> Result<Self> {
+    pub(super) fn compile(spec: &Spec, project_dir: &Path, named_dir: &Path, engine: &mut Engine) -> Result<Self> {
         let listed = spec.files.iter().map(|entry| Ok((engine.template(&entry.path)?, entry.own_copy)));
         let listed = listed.collect::<Result<_>>()?;
         let mut decks = Vec::new();
@@ -55,7 +57,13 @@ impl Files {
             let executable = path.metadata().is_ok_and(|facts| facts.permissions().mode() & 0o100 != 0);
             decks.push(Deck { destination: engine.template(destination)?, body, executable });
         }
-        Ok(Self { project_dir: project_dir.to_owned(), listed, decks, found: RefCell::default() })
+        Ok(Self {
+            project_dir: project_dir.to_owned(),
+            named_dir: named_dir.to_owned(),
+            listed,
+            decks,
+            found: RefCell::default(),
+        })
     }
 
     pub(super) fn templates(&self) -> impl Iterator<Item = &Template> {
@@ -66,7 +74,12 @@ impl Files {
     pub(super) fn entries(&self, engine: &Engine, scope: &Scope) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for (template, own_copy) in &self.listed {
-            let written = engine.text(template, scope)?;
+            let mut written = engine.text(template, scope)?;
+            if let Ok(inside) = Path::new(&written).strip_prefix(&self.named_dir)
+                && template.names().iter().any(|name| name == "project_dir")
+            {
+                written = self.project_dir.join(inside).to_string_lossy().into_owned();
+            }
             for source in self.find(&written).map_err(|error| error.or_at(template.source.origin.excerpt()))? {
                 // A file of the project keeps its place relative to the others.
                 let inside = source.strip_prefix(&self.project_dir).ok().filter(|path| paths::stays_inside(path));

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::launch::Launch;
 use super::{Content, Entry, quote};
 use crate::error::{Result, Warnings};
-use crate::host::Command;
+use crate::host::{Command, Withheld};
 use crate::input::{Text, units, words};
 use crate::load::paths;
 use crate::model::SchedulerKind;
@@ -20,8 +20,9 @@ pub(super) fn check_syntax(rendered: &str, source: &Text) -> Result<()> {
     if !cfg!(target_os = "linux") {
         return Ok(());
     }
-    let command =
-        Command::new(["bash", "-O", "extglob", "-n"]).env("LC_ALL", "C").without_env(|name| name == "BASH_ENV");
+    let command = Command::new(["bash", "-O", "extglob", "-n"])
+        .env("LC_ALL", "C")
+        .without_env(Withheld { starts: &["BASH_ENV"], kept: &[] });
     let Ok(reply) = command.input(format!("{rendered}\n")).run() else { return Ok(()) };
     // An unclosed here-document is only a warning to bash, but it would swallow the rest of the script.
     let complaint = reply.stderr.lines().find(|line| !reply.succeeded() || line.contains("here-document"));

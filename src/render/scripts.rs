@@ -93,7 +93,7 @@ impl<'a> Renderer<'a> {
         Ok(Self {
             loaded,
             layouts: Layouts::new(&loaded.blocks)?,
-            files: Files::compile(spec, &loaded.facts.project_dir, engine)?,
+            files: Files::compile(spec, &loaded.source_dir, &loaded.facts.project_dir, engine)?,
             monitors: Monitors::compile(&loaded.monitors, engine)?,
             entrance: Entrance::compile(loaded, engine)?,
             directives: directives
@@ -168,7 +168,7 @@ impl<'a> Renderer<'a> {
             review::check_syntax(&rendered, source)?;
             review::warn_of_directive(source, false, scheduler, warnings);
             if self.workdir.is_none() {
-                review::warn_of_missing_files(&rendered, source, fill.project_dir, &entries, warnings);
+                review::warn_of_missing_files(&rendered, source, &self.loaded.source_dir, &entries, warnings);
             }
         }
         let launcher = fill.codes(self.launcher.as_slice())?.pop();
@@ -195,7 +195,7 @@ impl<'a> Renderer<'a> {
             let warning = fallback.error("TensorFlow's CUPTI fallback slows a run by about 20%");
             warnings.add(warning.help("use it to find bottlenecks, not to report timings"));
         }
-        self.entrance.warn_of_missing_paths(fill, warnings)
+        if self.loaded.remote.is_some() { Ok(()) } else { self.entrance.warn_of_missing_paths(fill, warnings) }
     }
 
     /// Everything that goes into the job's folder.

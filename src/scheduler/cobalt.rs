@@ -3,7 +3,7 @@
 use super::named::{self, Listed};
 use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, program};
 use crate::error::Result;
-use crate::host::{Command, Reply};
+use crate::host::{Command, Replies, Reply};
 use crate::model::layout;
 use crate::store::Stored;
 
@@ -12,9 +12,13 @@ pub(super) struct Cobalt<'a> {
 }
 
 impl Cobalt<'_> {
-    fn list(&self, ids: &[&str]) -> Result<Vec<Listed>> {
+    fn qstat(&self, ids: &[&str]) -> Command {
         let command = program(&self.run.manifest.commands, "qstat").args(["-l", "--header", "JobID:State:JobName"]);
-        let reply = command.args(ids.iter().copied()).run()?;
+        command.args(ids.iter().copied())
+    }
+
+    fn list(&self, ids: &[&str], host: &Replies<'_>) -> Result<Vec<Listed>> {
+        let reply = host.run(&self.qstat(ids))?;
         // Knowing none of the ids and being unreachable have the same status, but the first is silent.
         if reply.status == Some(1) && reply.stderr.trim().is_empty() && reply.stdout.trim().is_empty() {
             return Ok(Vec::new());
@@ -33,8 +37,12 @@ impl Scheduler for Cobalt<'_> {
         named::submitted(first_words.filter(|word| word.parse::<u64>().is_ok()).map(str::to_owned).collect(), reply)
     }
 
-    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
-        named::query(self.run, questions, |ids| self.list(ids))
+    fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {
+        named::selections(questions).iter().map(|ids| self.qstat(ids)).collect()
+    }
+
+    fn query(&self, questions: &[Question<'_>], host: &Replies<'_>) -> Result<Answer> {
+        named::query(self.run, questions, |ids| self.list(ids, host))
     }
 
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {

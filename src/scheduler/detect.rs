@@ -5,9 +5,9 @@ use std::fmt::Write;
 use indexmap::IndexMap;
 
 use super::named::qsub_owner;
-use super::slurm::is_callers_setting;
+use super::slurm::CALLERS_SETTINGS;
 use crate::error::{Error, Result};
-use crate::host::Command;
+use crate::host::{Command, Host};
 use crate::input::units;
 
 const TO_FILL_IN: &str = "\
@@ -35,11 +35,11 @@ struct Partition {
 }
 
 pub(crate) fn detect_profile() -> Result<String> {
-    let has = |program: &str| Command::new([program]).is_installed();
+    let has = |program: &str| which::which(program).is_ok();
     let start = |parent: &str| Ok(format!("description: The {parent} cluster here\nextends: {parent}\n{TO_FILL_IN}"));
     if has("sinfo") {
         let sinfo = Command::new(["sinfo", "--noheader", "--exact", "--format=%P|%D|%s|%l|%c|%m|%G"]);
-        let reply = sinfo.without_env(|name| name.starts_with("SINFO_") || is_callers_setting(name)).run()?;
+        let reply = sinfo.without_env(CALLERS_SETTINGS).run()?;
         // Slurm's programs may be installed beside another scheduler, with no cluster behind them.
         if reply.succeeded() || !(has("bsub") || has("qsub")) {
             return slurm_profile(&reply.checked()?.stdout);
@@ -48,7 +48,7 @@ pub(crate) fn detect_profile() -> Result<String> {
     if has("bsub") {
         start("lsf")
     } else if has("qsub") {
-        match qsub_owner(Command::new(["qsub"]))? {
+        match qsub_owner(Command::new(["qsub"]), &Host::new(None))? {
             (Some(owner), _) => start(owner.name()),
             (None, reply) => {
                 Err(Error::outside("the `qsub` here is neither Cobalt's nor PBS's").note(reply.complaint()))

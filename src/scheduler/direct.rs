@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict};
 use crate::error::Result;
-use crate::host::{Command, Reply};
+use crate::host::{Command, Replies, Reply};
 use crate::model::{JobId, layout};
 use crate::store::Stored;
 
@@ -50,21 +50,24 @@ impl Scheduler for Direct<'_> {
         }
     }
 
-    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
+    fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {
         let known = |question: &Question<'_>| {
             let announced = question.submission.map(|(number, _)| id(number, question.job));
             Some((question.job, question.id.map(str::to_owned).or(announced)?))
         };
-        if !questions.iter().any(|question| known(question).is_some()) {
-            return Ok(Answer::default());
-        }
-        let reply = self.runner("status", questions.iter().filter_map(known)).run()?.checked()?;
+        let has_any = questions.iter().any(|question| known(question).is_some());
+        Vec::from_iter(has_any.then(|| self.runner("status", questions.iter().filter_map(known))))
+    }
+
+    fn query(&self, questions: &[Question<'_>], host: &Replies<'_>) -> Result<Answer> {
+        let Some(command) = self.foresee(questions).pop() else { return Ok(Answer::default()) };
+        let reply = host.run(&command)?.checked()?;
         Ok(Answer { sightings: reply.stdout.lines().filter_map(sighting).collect(), gap: None })
     }
 
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
         let command = self.runner("cancel", jobs.iter().map(|sighting| (sighting.job, &sighting.id)));
-        command.uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S)).run()?.checked().map(drop)
+        self.run.host.run(&command.uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S)))?.checked().map(drop)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::named::{self, Listed};
 use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, mentions, program};
 use crate::error::Result;
-use crate::host::{Command, Reply};
+use crate::host::{Command, Replies, Reply};
 use crate::model::layout;
 use crate::store::Stored;
 
@@ -15,12 +15,14 @@ pub(super) struct Lsf<'a> {
 }
 
 impl Lsf<'_> {
-    fn list(&self, ids: &[&str]) -> Result<Vec<Listed>> {
-        let ask = |reason: &str| {
-            let fields = format!("jobid stat exit_code exit_reason {reason} job_name delimiter='|'");
-            let command = program(&self.run.manifest.commands, "bjobs").args(["-noheader", "-o", &fields]);
-            command.args(if ids.is_empty() { &["-a"] } else { ids }.iter().copied()).run()
-        };
+    fn bjobs(&self, ids: &[&str], reason: &str) -> Command {
+        let fields = format!("jobid stat exit_code exit_reason {reason} job_name delimiter='|'");
+        let command = program(&self.run.manifest.commands, "bjobs").args(["-noheader", "-o", &fields]);
+        command.args(if ids.is_empty() { &["-a"] } else { ids }.iter().copied())
+    }
+
+    fn list(&self, ids: &[&str], host: &Replies<'_>) -> Result<Vec<Listed>> {
+        let ask = |reason: &str| host.run(&self.bjobs(ids, reason));
         let mut reply = ask("pend_reason")?;
         if !reply.succeeded() && mentions(&reply.both_streams(), &["pend_reason", "field name"]) {
             reply = ask("exit_reason")?;
@@ -46,8 +48,12 @@ impl Scheduler for Lsf<'_> {
         named::submitted(reply.stdout.lines().filter_map(submitted_id).collect(), reply)
     }
 
-    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
-        named::query(self.run, questions, |ids| self.list(ids))
+    fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {
+        named::selections(questions).iter().map(|ids| self.bjobs(ids, "pend_reason")).collect()
+    }
+
+    fn query(&self, questions: &[Question<'_>], host: &Replies<'_>) -> Result<Answer> {
+        named::query(self.run, questions, |ids| self.list(ids, host))
     }
 
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use detect::detect_profile;
 
 use crate::error::{Result, Warnings};
-use crate::host::{Command, Reply};
+use crate::host::{Command, Host, Replies, Reply};
 use crate::model::{Job, JobId, SchedulerKind, layout};
 use crate::store::{Stored, Submission};
 
@@ -38,8 +38,11 @@ pub(crate) trait Scheduler {
 
     fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted;
 
+    /// The commands that [`Self::query`] will most likely run, so that a remote host can be sent them all at once.
+    fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command>;
+
     /// Asks about all jobs at once. An error means that nothing was learnt.
-    fn query(&self, questions: &[Question<'_>]) -> Result<Answer>;
+    fn query(&self, questions: &[Question<'_>], host: &Replies<'_>) -> Result<Answer>;
 
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()>;
 
@@ -81,8 +84,8 @@ pub(crate) fn needed_programs(kind: SchedulerKind, renamed: &Renamed) -> Vec<Str
 }
 
 /// Fails if a program of the right name belongs to another scheduler.
-pub(crate) fn check_identity(kind: SchedulerKind, renamed: &Renamed) -> Result<()> {
-    if kind.programs().contains(&"qsub") { named::check_qsub(kind, program(renamed, "qsub")) } else { Ok(()) }
+pub(crate) fn check_identity(kind: SchedulerKind, renamed: &Renamed, host: &Host) -> Result<()> {
+    if kind.programs().contains(&"qsub") { named::check_qsub(kind, program(renamed, "qsub"), host) } else { Ok(()) }
 }
 
 /// A command that opens a shell with this start-up file, in an allocation with these options.
@@ -93,7 +96,7 @@ pub(crate) fn interactive(kind: SchedulerKind, renamed: &Renamed, options: Vec<S
         // As an interactive step, the shell leaves the whole allocation to the `srun`s typed in it.
         SchedulerKind::Slurm => {
             let step = ["srun", "--interactive", "--preserve-env", "--pty"];
-            program(renamed, "salloc").without_env(slurm::is_callers_setting).args(options).args(step).args(shell)
+            program(renamed, "salloc").without_env(slurm::CALLERS_SETTINGS).args(options).args(step).args(shell)
         }
         SchedulerKind::Lsf => {
             let words = renamed.get("bsub").into_iter().flatten().filter(|word| *word != lsf::SCRIPT_WORD);

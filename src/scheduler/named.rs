@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Answer, Question, SUBMIT_TIMEOUT_S, Sighting, Status, Submitted, mentions, program};
 use crate::error::{Error, Result};
-use crate::host::{Command, Reply};
+use crate::host::{Command, Host, Reply};
 use crate::model::{JobId, SchedulerKind};
 use crate::store::Stored;
 
@@ -22,7 +22,8 @@ pub(super) struct Listed {
 
 /// Ends every name of the run. FNV-1a, since the standard hasher may change between releases.
 fn mark(run: &Stored) -> String {
-    let seed = format!("{} {}", run.dir.display(), run.manifest.created);
+    let dir = run.manifest.remote.as_ref().map_or(&run.dir, |remote| &remote.dir);
+    let seed = format!("{} {}", dir.display(), run.manifest.created);
     let hash = seed.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
     format!(".{hash:08x}")
 }
@@ -63,17 +64,22 @@ pub(super) fn submitted(ids: Vec<String>, reply: &Reply) -> Submitted {
     }
 }
 
+/// The ids for each call of the listing command.
+pub(super) fn selections<'a>(questions: &[Question<'a>]) -> Vec<Vec<&'a str>> {
+    let ids: Vec<&str> = questions.iter().filter_map(|question| question.id).collect();
+    let seeks_name = questions.iter().any(|question| question.id.is_none() && question.submission.is_some());
+    ids.chunks(IDS_PER_CALL).map(<[_]>::to_vec).chain(seeks_name.then(Vec::new)).collect()
+}
+
 /// `list` lists the jobs with these ids, or with none all of the user's.
 pub(super) fn query(
     run: &Stored,
     questions: &[Question<'_>],
     list: impl Fn(&[&str]) -> Result<Vec<Listed>>,
 ) -> Result<Answer> {
-    let ids: Vec<&str> = questions.iter().filter_map(|question| question.id).collect();
-    let seeks_name = questions.iter().any(|question| question.id.is_none() && question.submission.is_some());
     let mut rows = Vec::new();
-    for chunk in ids.chunks(IDS_PER_CALL).chain(seeks_name.then_some(&[][..])) {
-        rows.extend(list(chunk)?);
+    for ids in selections(questions) {
+        rows.extend(list(&ids)?);
     }
     let by_job: HashMap<JobId, &Question<'_>> = questions.iter().map(|question| (question.job, question)).collect();
     let by_id: HashMap<&str, &Question<'_>> =
@@ -96,7 +102,7 @@ pub(super) fn cancel(run: &Stored, jobs: &[&Sighting]) -> Result<()> {
     const ENDED: [&str; 4] = ["finished", "no matching job", "unknown job id", "invalid for state"];
     for chunk in jobs.chunks(IDS_PER_CALL) {
         let command = program(&run.manifest.commands, run.manifest.scheduler.programs()[2]);
-        let reply = command.args(chunk.iter().map(|job| &job.id)).run()?;
+        let reply = run.host.run(&command.args(chunk.iter().map(|job| &job.id)))?;
         if !mentions(&reply.both_streams(), &ENDED) {
             reply.checked()?;
         }
@@ -105,16 +111,16 @@ pub(super) fn cancel(run: &Stored, jobs: &[&Sighting]) -> Result<()> {
 }
 
 /// Whose `qsub` this is, if its answer tells.
-pub(super) fn qsub_owner(qsub: Command) -> Result<(Option<SchedulerKind>, Reply)> {
-    let reply = qsub.options(["--version"]).run()?;
+pub(super) fn qsub_owner(qsub: Command, host: &Host) -> Result<(Option<SchedulerKind>, Reply)> {
+    let reply = host.run(&qsub.options(["--version"]))?;
     let marks = [("Cobalt", SchedulerKind::Cobalt), ("pbs_version", SchedulerKind::Pbs)];
     let owner = marks.into_iter().find(|(mark, _)| reply.both_streams().contains(mark)).map(|(_, kind)| kind);
     Ok((owner, reply))
 }
 
 /// Cobalt and PBS both have a `qsub`, and each would run the other's script with its directives unread.
-pub(super) fn check_qsub(kind: SchedulerKind, qsub: Command) -> Result<()> {
-    let Some(found) = qsub_owner(qsub).ok().and_then(|(owner, _)| owner).filter(|found| *found != kind) else {
+pub(super) fn check_qsub(kind: SchedulerKind, qsub: Command, host: &Host) -> Result<()> {
+    let Some(found) = qsub_owner(qsub, host).ok().and_then(|(owner, _)| owner).filter(|found| *found != kind) else {
         return Ok(());
     };
     let owner = if found == SchedulerKind::Pbs { "PBS" } else { "Cobalt" };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::named::{self, Listed};
 use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, mentions, program};
 use crate::error::Result;
-use crate::host::{Command, Reply};
+use crate::host::{Command, Replies, Reply};
 use crate::model::layout;
 use crate::store::Stored;
 
@@ -14,12 +14,14 @@ pub(super) struct Pbs<'a> {
 }
 
 impl Pbs<'_> {
+    fn qstat(&self, ids: &[&str], with_history: bool) -> Command {
+        let command = program(&self.run.manifest.commands, "qstat").args(with_history.then_some("-x"));
+        command.args(["-f"]).args(ids.iter().copied())
+    }
+
     /// Without ids only live jobs are listed, since a server's whole history can be huge.
-    fn list(&self, ids: &[&str]) -> Result<Vec<Listed>> {
-        let ask = |history: bool| {
-            let command = program(&self.run.manifest.commands, "qstat").args(history.then_some("-x")).args(["-f"]);
-            command.args(ids.iter().copied()).run()
-        };
+    fn list(&self, ids: &[&str], host: &Replies<'_>) -> Result<Vec<Listed>> {
+        let ask = |with_history: bool| host.run(&self.qstat(ids, with_history));
         let mut reply = ask(!ids.is_empty())?;
         if reply.stderr.contains("not configured to maintain job history") {
             reply = ask(false)?;
@@ -42,8 +44,12 @@ impl Scheduler for Pbs<'_> {
         named::submitted(reply.stdout.lines().map(str::trim).filter(is_id).map(str::to_owned).collect(), reply)
     }
 
-    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
-        named::query(self.run, questions, |ids| self.list(ids))
+    fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {
+        named::selections(questions).iter().map(|ids| self.qstat(ids, !ids.is_empty())).collect()
+    }
+
+    fn query(&self, questions: &[Question<'_>], host: &Replies<'_>) -> Result<Answer> {
+        named::query(self.run, questions, |ids| self.list(ids, host))
     }
 
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {

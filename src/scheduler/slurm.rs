@@ -1,7 +1,7 @@
 //! Slurm. A job is known by its id together with its folder, which Slurm records as the working directory: that
 //! finds a job whose id never reached us, and keeps a recycled id or a copied run from being taken for ours.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -11,8 +11,8 @@ use super::{
     Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict, job_in, mentions,
     program,
 };
-use crate::error::{Error, Result, Warnings};
-use crate::host::{self, Command, Reply};
+use crate::error::{Error, Kind, Result, Warnings};
+use crate::host::{self, Command, Replies, Reply, Withheld};
 use crate::input::units;
 use crate::model::layout;
 use crate::store::Stored;
@@ -36,35 +36,55 @@ struct Row<'a> {
 impl Slurm<'_> {
     fn command(&self, name: &str, cluster: Option<&str>) -> Command {
         program(&self.run.manifest.commands, name)
-            .without_env(is_callers_setting)
+            .without_env(CALLERS_SETTINGS)
             .args(cluster.map(|cluster| format!("--clusters={cluster}")))
     }
 
-    fn query_cluster(&self, cluster: Option<&str>, questions: &[&Question<'_>], answer: &mut Answer) -> Result<()> {
+    fn listing(&self, name: &str, cluster: Option<&str>, questions: &[&Question<'_>]) -> Command {
         let submitters = questions.iter().filter_map(|question| Some(question.submission?.1.uid));
-        let users: BTreeSet<String> = submitters.chain([host::user_id()]).map(|uid| uid.to_string()).collect();
-        let users = format!("--user={}", Vec::from_iter(users).join(","));
-        let listing = |name| self.command(name, cluster).env("SLURM_TIME_FORMAT", "%s").args(["--noheader", &users]);
-        let queue = listing("squeue").args(["--all", "--states=all", "--format=%i|%T|%r|%V|%Z"]).run()?.checked()?;
+        let users: BTreeSet<u32> =
+            self.run.remote_user().map_or_else(|| submitters.chain([host::user_id()]).collect(), |user| [user].into());
+        let users = format!("--user={}", users.iter().map(u32::to_string).collect::<Vec<_>>().join(","));
+        self.command(name, cluster).env("SLURM_TIME_FORMAT", "%s").args(["--noheader", &users])
+    }
+
+    fn squeue(&self, cluster: Option<&str>, questions: &[&Question<'_>]) -> Command {
+        self.listing("squeue", cluster, questions).args(["--all", "--states=all", "--format=%i|%T|%r|%V|%Z"])
+    }
+
+    fn sacct(&self, cluster: Option<&str>, questions: &[&Question<'_>]) -> Vec<Command> {
+        let ids: Vec<&str> = questions.iter().filter_map(|question| question.id).collect();
+        let mut selections: Vec<String> =
+            ids.chunks(IDS_PER_CALL).map(|ids| format!("--jobs={}", ids.join(","))).collect();
+        let unnamed = questions.iter().filter(|question| question.id.is_none());
+        if let Some(earliest) = unnamed.filter_map(|question| Some(question.submission?.1.time)).reduce(f64::min) {
+            selections.push(format!("--starttime=now-{}minutes", units::round_up((host::now() - earliest) / 60.0) + 1));
+        }
+        let fields = ["--allocations", "--parsable2", "--format=JobID,State,ExitCode,Submit,WorkDir"];
+        let command = |selection| self.listing("sacct", cluster, questions).args(fields).args([selection]);
+        selections.into_iter().map(command).collect()
+    }
+
+    fn query_cluster(
+        &self,
+        cluster: Option<&str>,
+        questions: &[&Question<'_>],
+        host: &Replies<'_>,
+        answer: &mut Answer,
+    ) -> Result<()> {
+        let queue = host.run(&self.squeue(cluster, questions))?.checked()?;
         let mut found = self.sightings(&queue.stdout, cluster, questions);
 
         let listed: HashSet<usize> = found.iter().map(|sighting| sighting.job).collect();
         let missing: Vec<&Question<'_>> =
             questions.iter().copied().filter(|question| !listed.contains(&question.job)).collect();
-        let ids: Vec<&str> = missing.iter().filter_map(|question| question.id).collect();
-        let mut selections: Vec<String> =
-            ids.chunks(IDS_PER_CALL).map(|ids| format!("--jobs={}", ids.join(","))).collect();
-        let unnamed = missing.iter().filter(|question| question.id.is_none());
-        if let Some(earliest) = unnamed.filter_map(|question| Some(question.submission?.1.time)).reduce(f64::min) {
-            selections.push(format!("--starttime=now-{}minutes", units::round_up((host::now() - earliest) / 60.0) + 1));
-        }
-        for selection in selections {
-            let fields = ["--allocations", "--parsable2", "--format=JobID,State,ExitCode,Submit,WorkDir", &selection];
-            let command = listing("sacct").args(fields);
-            if !command.is_installed() {
-                break;
-            }
-            let reply = command.run()?;
+        // A remote host has been asked about all already, to save a trip.
+        let asked = if self.run.host.is_remote() && !missing.is_empty() { questions } else { &missing };
+        for command in self.sacct(cluster, asked) {
+            let reply = match host.run(&command) {
+                Err(error) if error.kind() == Kind::MissingTool => break,
+                reply => reply?,
+            };
             if reply.succeeded() {
                 // Accounting can miss a job's end for good, so only the controller may call one queued or running.
                 let accounted = self.sightings(&reply.stdout, cluster, &missing);
@@ -84,6 +104,7 @@ impl Slurm<'_> {
         let asked: HashSet<usize> = questions.iter().map(|question| question.job).collect();
         let by_id: HashMap<&str, &Question<'_>> =
             questions.iter().filter_map(|question| Some((question.id?, *question))).collect();
+        let home = self.run.home().unwrap_or_default();
         let owner = |row: &Row<'_>| {
             // Run by hand inside an allocation, a job has the id of something that began before it, elsewhere.
             let holds_claim = |question: &&&Question<'_>| {
@@ -91,7 +112,7 @@ impl Slurm<'_> {
                     .zip(question.started)
                     .is_some_and(|(submitted, started)| submitted <= started + CLOCK_SLACK_S)
             };
-            let by_folder = job_in(&self.run.dir, row.dir).filter(|job| asked.contains(job));
+            let by_folder = job_in(&home, row.dir).filter(|job| asked.contains(job));
             by_folder.or_else(|| {
                 Some(by_id.get(row.id).filter(|question| !row.dir.starts_with('/') || holds_claim(question))?.job)
             })
@@ -114,7 +135,7 @@ impl Scheduler for Slurm<'_> {
     fn check_environment(&self, warnings: &mut Warnings) {
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let names: Vec<String> = names.filter(|name| name.starts_with("SBATCH_")).collect();
-        if !names.is_empty() {
+        if !names.is_empty() && !self.run.host.is_remote() {
             let warning = Error::input(format!("ignoring {}, which would overrule the scripts", names.join(", ")));
             warnings.add(warning.help("to keep such a setting, put it under `resources` or `directives`"));
         }
@@ -140,11 +161,15 @@ impl Scheduler for Slurm<'_> {
         }
     }
 
-    fn query(&self, questions: &[Question<'_>]) -> Result<Answer> {
+    fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {
+        let both = |(cluster, own): (_, Vec<_>)| [vec![self.squeue(cluster, &own)], self.sacct(cluster, &own)].concat();
+        by_cluster(questions).into_iter().flat_map(both).collect()
+    }
+
+    fn query(&self, questions: &[Question<'_>], host: &Replies<'_>) -> Result<Answer> {
         let mut answer = Answer::default();
-        for cluster in questions.iter().map(|question| question.cluster).collect::<BTreeSet<_>>() {
-            let own: Vec<&Question<'_>> = questions.iter().filter(|question| question.cluster == cluster).collect();
-            self.query_cluster(cluster, &own, &mut answer)?;
+        for (cluster, own) in by_cluster(questions) {
+            self.query_cluster(cluster, &own, host, &mut answer)?;
         }
         Ok(answer)
     }
@@ -153,7 +178,10 @@ impl Scheduler for Slurm<'_> {
         for cluster in jobs.iter().map(|job| job.cluster.as_deref()).collect::<BTreeSet<_>>() {
             let own: Vec<&&Sighting> = jobs.iter().filter(|job| job.cluster.as_deref() == cluster).collect();
             for chunk in own.chunks(IDS_PER_CALL) {
-                self.command("scancel", cluster).args(chunk.iter().map(|job| &job.id)).run()?.checked()?;
+                self.run
+                    .host
+                    .run(&self.command("scancel", cluster).args(chunk.iter().map(|job| &job.id)))?
+                    .checked()?;
             }
         }
         Ok(())
@@ -172,18 +200,23 @@ impl Scheduler for Slurm<'_> {
     }
 }
 
+fn by_cluster<'a, 'q>(questions: &'a [Question<'q>]) -> BTreeMap<Option<&'q str>, Vec<&'a Question<'q>>> {
+    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for question in questions {
+        groups.entry(question.cluster).or_default().push(question);
+    }
+    groups
+}
+
 pub(super) fn trial(renamed: &super::Renamed, script: &str) -> Command {
-    program(renamed, "sbatch").without_env(is_callers_setting).args(["--test-only"]).input(script)
+    program(renamed, "sbatch").without_env(CALLERS_SETTINGS).args(["--test-only"]).input(script)
 }
 
 /// Variables that would overrule a script, filter a listing, or pass an enclosing job's settings on.
-pub(super) fn is_callers_setting(name: &str) -> bool {
-    const NEEDED: [&str; 4] = ["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"];
-    let is_slurms = ["SBATCH_", "SALLOC_", "SLURM_", "SLURMD_", "SRUN_", "SQUEUE_", "SACCT_", "SCANCEL_"]
-        .iter()
-        .any(|start| name.starts_with(start));
-    is_slurms && !NEEDED.contains(&name)
-}
+pub(super) const CALLERS_SETTINGS: Withheld = Withheld {
+    starts: &["SBATCH_", "SALLOC_", "SLURM_", "SLURMD_", "SRUN_", "SQUEUE_", "SACCT_", "SCANCEL_", "SINFO_"],
+    kept: &["SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_CLUSTERS", "SLURM_JWT"],
+};
 
 /// The id and cluster, if exactly one line gives them.
 fn submitted_id(stdout: &str) -> Option<(String, Option<String>)> {

@@ -110,7 +110,7 @@ fn read(path: &Path) -> Option<String> {
 pub(crate) fn tail(path: &Path, count: usize) -> Vec<String> {
     const MOST_BYTES: u64 = 16 << 10;
     let mut bytes = Vec::new();
-    _ = File::open(path).and_then(|mut file| {
+    _ = File::open(layout::tail_file(path)).or_else(|_| File::open(path)).and_then(|mut file| {
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MOST_BYTES)))?;
         file.take(MOST_BYTES).read_to_end(&mut bytes)
     });

@@ -113,6 +113,10 @@ impl Ledger {
         Ok(ledger)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries == 0
+    }
+
     pub(crate) fn catch_up(&mut self) -> Result<()> {
         while let Some(entry) = journal::read(&self.run_dir, self.entries + 1)? {
             match entry {

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::mirror::Mirror;
 use crate::error::{Error, OnFile, Result};
+use crate::host::Host;
 use crate::input::{Source, Text, yaml};
-use crate::model::{Job, JobId, Metric, ProfilerKind, RunFacts, SampleFormat, SchedulerKind, layout};
+use crate::model::{Job, JobId, Metric, ProfilerKind, Remote, Retries, RunFacts, SampleFormat, SchedulerKind, layout};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -18,6 +20,8 @@ pub(crate) struct Manifest {
     pub(crate) git_commit: Option<String>,
     /// The path that the scripts were written for.
     pub(crate) dir: PathBuf,
+    /// The run's folder on the host that executes it, if that is another one.
+    pub(crate) remote: Option<Remote>,
     #[serde(flatten)]
     pub(crate) facts: RunFacts,
     pub(crate) scheduler: SchedulerKind,
@@ -35,9 +39,14 @@ pub(crate) struct Manifest {
     pub(crate) profile: serde_json::Value,
 }
 
-/// What `status` and `collect` need of a step.
+/// What is needed of a step once it is rendered.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Step {
+    /// `direct` for a login step.
+    pub(crate) scheduler: SchedulerKind,
+    /// Whether it has one job for the whole run.
+    pub(crate) once: bool,
+    pub(crate) retries: Retries,
     pub(crate) metrics: Vec<Metric>,
     pub(crate) outputs: Vec<Text>,
     pub(crate) samplers: Vec<SampleFormat>,
@@ -74,6 +83,8 @@ pub(crate) struct Stored {
     pub(crate) dir: PathBuf,
     pub(crate) manifest: Manifest,
     pub(crate) jobs: Vec<Job>,
+    pub(crate) host: Host,
+    pub(super) mirror: Mirror,
 }
 
 impl Stored {
@@ -86,7 +97,9 @@ impl Stored {
         if !jobs.iter().map(|job| job.id).eq(0..manifest.job_count) {
             return Err(damaged(&path, &format!("it does not list the run's {} jobs", manifest.job_count)));
         }
-        Ok(Self { dir, manifest, jobs })
+        let remote = manifest.remote.as_ref().filter(|_| !dir.join(layout::UPLOADED_FROM).exists());
+        let host = remote.map_or_else(|| Host::new(None), |remote| Host::of_run(&dir, remote));
+        Ok(Self { dir, manifest, jobs, host, mirror: Mirror::default() })
     }
 
     pub(crate) fn name(&self) -> String {

@@ -4,12 +4,15 @@ pub(crate) mod job_files;
 mod journal;
 mod ledger;
 mod manifest;
+mod mirror;
 pub(crate) mod runs;
 mod staging;
+mod upload;
 
 pub(crate) use journal::Event;
 pub(crate) use ledger::{Ledger, Record, Submission};
 pub(crate) use manifest::{Manifest, Step, Stored};
+pub(crate) use mirror::{Wanted, Watched};
 pub(crate) use staging::Staging;
 
 use std::fs::Permissions;

@@ -1,0 +1,91 @@
+//! The system's `ssh`, with one connection shared by all calls.
+
+use std::fs::{DirBuilder, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use super::{Command, interrupt};
+use crate::error::{Error, Result, describe};
+
+const OVERRIDE: &str = "JOBGEN_SSH";
+
+pub(super) struct Ssh {
+    pub(super) host: String,
+    sharing: OnceLock<Vec<String>>,
+}
+
+impl Ssh {
+    pub(super) fn new(host: &str) -> Self {
+        Self { host: host.to_owned(), sharing: OnceLock::new() }
+    }
+
+    fn program() -> Command {
+        match std::env::var(OVERRIDE).ok().filter(|line| !line.trim().is_empty()) {
+            Some(line) => Command::new(["sh".to_owned(), "-c".into(), format!("exec {line} \"$@\""), "ssh".into()]),
+            None => Command::new(["ssh"]),
+        }
+    }
+
+    /// `line` is read by the user's login shell, which may be any, so it must hold no text of a user's.
+    pub(super) fn command(&self, terminal_flag: &str, line: &str) -> Command {
+        // A link that died while the laptop slept is given up after a minute.
+        let options = ["ServerAliveInterval=15", "ServerAliveCountMax=4"].map(str::to_owned);
+        let options = options.into_iter().chain(self.sharing.get_or_init(|| self.sharing_options()).clone());
+        let options = options.flat_map(|option| ["-o".to_owned(), option]);
+        Self::program().args(options).args([terminal_flag, "--", &self.host, line])
+    }
+
+    /// None if the user's own configuration shares connections, since one may be open and past its second factor.
+    fn sharing_options(&self) -> Vec<String> {
+        let mut hasher = DefaultHasher::new();
+        (&self.host, std::env::var_os(OVERRIDE)).hash(&mut hasher);
+        let Some(socket) = socket_folder().map(|folder| folder.join(format!("{:016x}", hasher.finish()))) else {
+            return Vec::new();
+        };
+        let is_configured = || {
+            let settings = Self::program().args(["-G", "--", &self.host]).run().map(|reply| reply.stdout);
+            let has = |start: &str| settings.iter().flat_map(|text| text.lines()).any(|line| line.starts_with(start));
+            let open =
+                || Self::program().args(["-O", "check", "--", &self.host]).run().is_ok_and(|reply| reply.succeeded());
+            has("controlpath ") && (!(has("controlpersist no") || has("controlmaster false")) || open())
+        };
+        if !socket.exists() && is_configured() {
+            return Vec::new();
+        }
+        vec!["ControlMaster=auto".into(), format!("ControlPath={}", socket.display()), "ControlPersist=30m".into()]
+    }
+
+    /// Runs `bash -s` there, and returns whether ssh ended by itself. The streams are files, since the process that
+    /// keeps the connection open may keep a pipe open too.
+    pub(super) fn feed_bash(&self, streams: [&File; 3], patience: Option<Duration>) -> Result<bool> {
+        let failed = |cause: std::io::Error| Error::outside(format!("cannot run ssh: {}", describe(&cause)));
+        let [input, output, errors] = streams.map(File::try_clone);
+        // It stays in our process group, or it could not ask for a password.
+        let expression = self.command("-T", "bash -s").expression()?.stdin_file(input.map_err(failed)?);
+        let expression = expression.stdout_file(output.map_err(failed)?).stderr_file(errors.map_err(failed)?);
+        let (handle, began) = (expression.start().map_err(failed)?, Instant::now());
+        while handle.wait_timeout(Duration::from_millis(100)).map_err(failed)?.is_none() {
+            if interrupt::check().is_err() || patience.is_some_and(|patience| began.elapsed() > patience) {
+                _ = handle.kill();
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Private, on a local disk, and with a path short enough for a socket.
+fn socket_folder() -> Option<PathBuf> {
+    const LONGEST: usize = 50;
+    let is_usable =
+        |folder: &String| folder.len() < LONGEST && folder.chars().all(|c| c.is_alphanumeric() || "/-_.".contains(c));
+    let bases = std::env::var("XDG_RUNTIME_DIR").ok().filter(is_usable).into_iter().chain(["/tmp".to_owned()]);
+    bases.map(|base| PathBuf::from(format!("{base}/jobgen-ssh-{}", super::user_id()))).find(|folder| {
+        _ = DirBuilder::new().mode(0o700).create(folder);
+        let is_private = |facts: std::fs::Metadata| facts.uid() == super::user_id() && facts.mode() & 0o777 == 0o700;
+        folder.symlink_metadata().is_ok_and(|facts| facts.is_dir() && is_private(facts))
+    })
+}

@@ -1,0 +1,41 @@
+//! When a job gets another attempt without being asked.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::input::{Node, units};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Retries {
+    pub(crate) max: u32,
+    pub(crate) after: Vec<Cause>,
+}
+
+/// How an attempt ended, as far as `retries` cares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Cause {
+    Timeout,
+    NodeFailure,
+    Preempted,
+    Failed,
+}
+
+impl Retries {
+    pub(super) fn read(node: &Node) -> Result<Self> {
+        const CAUSES: [Cause; 4] = [Cause::Timeout, Cause::NodeFailure, Cause::Preempted, Cause::Failed];
+        const NAMES: [&str; 4] = ["timeout", "node_failure", "preempted", "failed"];
+        // A program that failed would most likely fail again.
+        let usual = CAUSES[..3].to_vec();
+        let count = |node: &Node| units::count(&node.string()?, 0).map_err(|error| error.or_at(node.origin.excerpt()));
+        if !node.is_map() {
+            return Ok(Self { max: count(node)?, after: usual });
+        }
+        let fields = node.fields(&["max", "after"])?;
+        let after = fields.list("after", |cause| Ok(CAUSES[cause.one_of("cause", &NAMES)?]))?;
+        Ok(Self {
+            max: count(fields.required("max")?)?,
+            after: if fields.get("after").is_some() { after } else { usual },
+        })
+    }
+}

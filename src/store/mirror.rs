@@ -1,0 +1,259 @@
+//! The local folder of a remote run, as a copy of what its jobs write on the host.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use super::Stored;
+use crate::error::{Error, OnFile, Result};
+use crate::host::{Command, Response, Trip};
+use crate::model::{JobId, layout};
+
+/// What has travelled. Without it, more travels again.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Index {
+    /// The run's folder there, with links resolved, and the user's id there.
+    pub(super) home: Option<(PathBuf, u32)>,
+    /// By path in the run, a file's size and time here when it was sent.
+    pub(super) sent: BTreeMap<String, String>,
+    /// By the name that the host gave it, a file's size and time there.
+    fetched: BTreeMap<String, String>,
+}
+
+#[derive(Default)]
+pub(super) struct Mirror(Mutex<Option<Index>>);
+
+/// Files on the host: globs, and the folders from which each starts. A relative folder is inside the run.
+pub(crate) struct Wanted {
+    pub(crate) globs: Vec<String>,
+    pub(crate) dirs: Vec<PathBuf>,
+}
+
+/// A job that a poll asks about.
+pub(crate) struct Watched {
+    pub(crate) job: JobId,
+    pub(crate) attempt: u32,
+    /// Whether its logs are needed although it has no done file.
+    pub(crate) is_missing: bool,
+}
+
+impl Wanted {
+    pub(crate) fn in_jobs(globs: &[&str], jobs: impl IntoIterator<Item = JobId>) -> Self {
+        let dirs = jobs.into_iter().map(|job| layout::job_dir(Path::new(""), job)).collect();
+        Self { globs: globs.iter().map(|glob| (*glob).to_owned()).collect(), dirs }
+    }
+}
+
+impl Stored {
+    pub(super) fn with_index<T>(&self, work: impl FnOnce(&mut Index) -> T) -> T {
+        let mut guard: MutexGuard<'_, _> = self.mirror.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let read = || serde_json::from_slice(&fs::read(self.dir.join(layout::MIRROR)).ok()?).ok();
+        work(guard.get_or_insert_with(|| read().unwrap_or_default()))
+    }
+
+    pub(super) fn save_index(&self) {
+        if let Ok(bytes) = self.with_index(|index| serde_json::to_vec(index)) {
+            _ = super::draft(&self.dir, &bytes).map(|file| file.persist(self.dir.join(layout::MIRROR)));
+        }
+    }
+
+    /// The run's folder as its jobs and their scheduler see it. For a remote run, that is unknown until the upload.
+    pub(crate) fn home(&self) -> Option<PathBuf> {
+        if self.host.is_remote() {
+            self.with_index(|index| Some(index.home.clone()?.0))
+        } else {
+            Some(self.dir.clone())
+        }
+    }
+
+    pub(crate) fn remote_user(&self) -> Option<u32> {
+        self.host.is_remote().then(|| self.with_index(|index| Some(index.home.as_ref()?.1))).flatten()
+    }
+
+    /// For a run that has been uploaded, but whose index is gone.
+    pub(crate) fn find_home(&self) -> Result<()> {
+        let home = self.host.make(self.host.trip(&[]), |_| Ok(()))?.checked()?.home();
+        self.with_index(|index| index.home = home);
+        self.save_index();
+        Ok(())
+    }
+
+    /// Where on this machine to read what the jobs know as `path`. It is inside the run for a remote one.
+    pub(crate) fn local_path(&self, path: &Path) -> PathBuf {
+        if !self.host.is_remote() {
+            return path.to_owned();
+        }
+        let home = self.home().unwrap_or_else(|| self.manifest.dir.clone());
+        let path = without_dots(&home.join(path));
+        match [&home, &self.manifest.dir].into_iter().find_map(|home| path.strip_prefix(home).ok()) {
+            Some(inside) => self.dir.join(inside),
+            None => self.dir.join(layout::FETCHED).join(path.strip_prefix("/").unwrap_or(&path)),
+        }
+    }
+
+    /// In one trip: runs `commands`, and then brings the files that tell the jobs' states up to date.
+    pub(crate) fn look_over(&self, commands: &[Command], jobs: &[Watched], log: &str) -> Result<Response> {
+        const TAIL_BYTES: &str = "16384";
+        let mut trip = self.host.trip(commands);
+        for Watched { job, attempt, is_missing } in jobs {
+            let words =
+                [TAIL_BYTES, &job.to_string(), &attempt.to_string(), if *is_missing { "always" } else { "failed" }];
+            let logs =
+                [layout::STDOUT, layout::STDERR].into_iter().chain(Some(log).filter(|log| *log != layout::STDERR));
+            trip.call("send_tails", words.into_iter().chain(logs));
+        }
+        let states = ["started.*", "done.*[0-9]", "nodes.*/*.state"];
+        let response = self.bring(trip, &[Wanted::in_jobs(&states, jobs.iter().map(|watched| watched.job))], true)?;
+        for frame in response.frames("part") {
+            let path = layout::tail_file(&self.local_path(&Path::new(layout::JOBS).join(&frame.word)));
+            self.land(&path, &mut &frame.bytes[..], frame.bytes.len() as u64, 0o644)?;
+        }
+        Ok(response)
+    }
+
+    /// Brings those of the files that have changed. A local run has them already.
+    pub(crate) fn fetch(&self, wanted: &[Wanted]) -> Result<()> {
+        if !self.host.is_remote() || self.home().is_none() || wanted.iter().all(|wanted| wanted.dirs.is_empty()) {
+            return Ok(());
+        }
+        let mut trip = self.host.trip(&[]);
+        trip.take_any_time();
+        self.bring(trip, wanted, false).map(drop)
+    }
+
+    /// For each file of the run, what follows that many bytes.
+    pub(crate) fn read_on(&self, files: &[(PathBuf, u64)]) -> Result<Vec<(usize, Vec<u8>)>> {
+        let mut trip = self.host.trip(&[]);
+        trip.take_any_time();
+        for (number, (path, known)) in files.iter().enumerate() {
+            let name = path.strip_prefix(&self.dir).unwrap_or(path).to_string_lossy().into_owned();
+            trip.call("send_part", [number.to_string(), name, format!("+{}", known + 1)]);
+        }
+        let response = self.host.make(trip, |_| Ok(()))?.checked()?;
+        let parts = response.frames("part").filter_map(|frame| Some((frame.word.parse().ok()?, frame.bytes.clone())));
+        Ok(parts.filter(|(number, _)| *number < files.len()).collect())
+    }
+
+    fn bring(&self, mut trip: Trip, wanted: &[Wanted], are_states: bool) -> Result<Response> {
+        trip.define("wanted", |trip| {
+            for Wanted { globs, dirs } in wanted {
+                let globs = globs.iter().map(|glob| glob.replace('\\', r"\\"));
+                let words = [globs.len().to_string()].into_iter().chain(globs);
+                trip.call("matches", words.chain(dirs.iter().map(|dir| dir.to_string_lossy().into_owned())));
+            }
+        });
+        trip.call::<&str>("LC_ALL=C send_files", []);
+        let known = self.known_below(wanted, are_states);
+        let mut response = self.host.make(trip, |input| {
+            let lines: Vec<String> = known.iter().map(|(name, stamp)| format!("{stamp} {name}\n")).collect();
+            input.write_all(lines.concat().as_bytes()).on_file("write in", &self.dir)
+        })?;
+        let mut has_changed =
+            response.home().is_some_and(|home| self.with_index(|index| index.home.replace(home.clone()) != Some(home)));
+        let listing = response.frames("listing").next().map(|frame| String::from_utf8_lossy(&frame.bytes).into_owned());
+        let stamps: HashMap<&str, &str> = listing.iter().flat_map(|text| text.lines()).filter_map(stamped).collect();
+        // A requeued job takes its done file back.
+        for (name, _) in
+            known.iter().filter(|(name, _)| are_states && listing.is_some() && !stamps.contains_key(&**name))
+        {
+            _ = fs::remove_file(self.local_path(Path::new(name)));
+            has_changed |= self.with_index(|index| index.fetched.remove(name).is_some());
+        }
+        let outcome = self.unpack(&mut response.archive, &stamps, &mut has_changed);
+        if has_changed {
+            self.save_index();
+        }
+        let response = response.checked()?;
+        outcome.map(|()| response)
+    }
+
+    /// The fetched files below these folders that are still here, with their stamps.
+    fn known_below(&self, wanted: &[Wanted], only_states: bool) -> Vec<(String, String)> {
+        let is_state = |name: &str| {
+            let mut parts = name.split('/').skip(2);
+            let first = parts.next().unwrap_or_default();
+            let is_numbered = |stem| first.strip_prefix(stem).is_some_and(|number| number.parse::<u32>().is_ok());
+            is_numbered("started.")
+                || is_numbered("done.")
+                || is_numbered("nodes.") && name.rsplit('.').next() == Some("state")
+        };
+        let mut known = BTreeMap::new();
+        self.with_index(|index| {
+            for start in wanted.iter().flat_map(|wanted| &wanted.dirs).map(|dir| format!("{}/", dir.display())) {
+                let below = index.fetched.range(start.clone()..).take_while(|(name, _)| name.starts_with(&start));
+                known.extend(
+                    below.filter(|(name, _)| !only_states || is_state(name)).map(|(a, b)| (a.clone(), b.clone())),
+                );
+            }
+        });
+        known.into_iter().filter(|(name, _)| self.local_path(Path::new(name)).exists()).collect()
+    }
+
+    fn unpack(&self, archive: &mut impl Read, stamps: &HashMap<&str, &str>, has_changed: &mut bool) -> Result<()> {
+        let mut archive = tar::Archive::new(archive);
+        // Whether all has arrived is told by the frame that follows.
+        for mut entry in archive.entries().into_iter().flatten().map_while(io::Result::ok) {
+            let Some(name) = entry.path().ok().filter(|_| entry.header().entry_type().is_file()).map(PathBuf::from)
+            else {
+                continue;
+            };
+            let (path, size, mode) = (self.local_path(&name), entry.size(), entry.header().mode().unwrap_or(0o644));
+            let key = name.to_string_lossy().replace('\n', "\x01");
+            if self.land(&path, &mut entry, size, mode)?
+                && let Some(stamp) = stamps.get(&*key)
+            {
+                _ = fs::remove_file(layout::tail_file(&path));
+                self.note_as_sent(&path);
+                self.with_index(|index| index.fetched.insert(key, (*stamp).to_owned()));
+                *has_changed = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes a file whole or not at all, and only where a job's files belong. Returns whether it did.
+    fn land(&self, path: &Path, content: &mut impl Read, size: u64, mode: u32) -> Result<bool> {
+        let Some(dir) = path.parent() else { return Ok(false) };
+        // A link on the way could lead anywhere.
+        let existing =
+            dir.ancestors().find(|dir| dir.symlink_metadata().is_ok()).and_then(|dir| dir.canonicalize().ok());
+        let is_inside =
+            existing.is_some_and(|dir| dir.starts_with(&self.dir) && !dir.starts_with(self.dir.join(layout::JOURNAL)));
+        if !is_inside || !path.strip_prefix(&self.dir).is_ok_and(layout::may_be_fetched) {
+            return Ok(false);
+        }
+        let mut write = || -> io::Result<bool> {
+            fs::create_dir_all(dir)?;
+            let mut file = super::draft(dir, &[])?;
+            if io::copy(content, &mut file)? != size {
+                return Ok(false);
+            }
+            let allowed = file.as_file().metadata()?.permissions().mode();
+            file.as_file().set_permissions(fs::Permissions::from_mode(allowed | mode & 0o100))?;
+            file.persist(path).map(|_| true).map_err(|failure| failure.error)
+        };
+        write().map_err(|cause| Error::file("write", path, &cause))
+    }
+}
+
+/// The name and the stamp of a line `SIZE TIME NAME`.
+fn stamped(line: &str) -> Option<(&str, &str)> {
+    let (gap, _) = line.match_indices(' ').nth(1)?;
+    Some((&line[gap + 1..], &line[..gap]))
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            Component::CurDir => {}
+            _ => plain.push(part),
+        }
+        plain
+    })
+}
