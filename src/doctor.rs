@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::engine::{Observer, Run, Sending, Sent, Waiting};
+use crate::engine::{Observer, Run, Sent};
 use crate::error::{Error, OnFile, Result};
 use crate::host::{self, Command, Host};
 use crate::input::{Text, words};
@@ -13,7 +13,7 @@ use crate::model::{SampleFormat, SchedulerKind, layout};
 use crate::project::{Probe, Project};
 use crate::results::energy;
 use crate::scheduler;
-use crate::store::job_files;
+use crate::store::{Policy, job_files};
 
 #[derive(Serialize)]
 pub(crate) struct Check {
@@ -141,8 +141,8 @@ fn run_as_job(project: Project, checkup: &str, observer: &mut dyn Observer) -> R
     let dir = Path::new(layout::RUNS).join(format!("doctor-{:.0}-{}", host::now(), std::process::id()));
     let command = Text::named("the checks", &format!("{{% raw %}}{checkup}{{% endraw %}}"));
     let mut run = Run::open(project.reduced_to(command).write(Some(&dir), &mut ())?.0)?;
-    let sent = run.send(&[0], &Sending::default(), observer).and_then(Sent::into_result);
-    if let Err(error) = sent.and_then(|_| run.wait_for(&[0], &Waiting::default(), observer)) {
+    let sent = run.send(&[0], &Policy::default(), observer).and_then(Sent::into_result);
+    if let Err(error) = sent.and_then(|_| run.wait_for(&[0], None, observer)) {
         observer
             .warn(&Error::input(format!("the check may still be queued; `jobgen cancel {}` stops it", dir.display())));
         return Err(error);

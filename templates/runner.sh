@@ -137,6 +137,7 @@ serve() { # FOLDER WORKERS
     mark=$$.$born
     publish "$1/runner" "$host $$ $born" || exit 1
     until ln -sT "${1#*/}" "runner/turn.$turn" 2>/dev/null || [[ ! -L runner/turn.$turn ]]; do turn=$((turn + 1)); done
+    : >"$1/in-line"
     while ((--turn)); do await_batch "runner/turn.$turn"; done
     for ((worker = 0; worker < $2; worker++)); do
         # Once the runner is dead, jobgen sends the rest anew.
@@ -157,8 +158,8 @@ start() { # BATCH WORKERS
     mkdir -p runner && mkdir "$folder" && cat >"$folder/queue" || exit 1
     unset JOBGEN_RUNNER_ID JOBGEN_RUNNER_MARK
     detached runner.sh serve "$folder" "$2" </dev/null >>"$folder/log" 2>&1 &
-    until [[ -e $folder/runner ]]; do
-        kill -0 $! 2>/dev/null || [[ -e $folder/runner ]] || { cat "$folder/log" >&2 && exit 1; }
+    until [[ -e $folder/in-line ]]; do
+        kill -0 $! 2>/dev/null || [[ -e $folder/in-line ]] || { cat "$folder/log" >&2 && exit 1; }
         sleep 0.01
     done
 }
@@ -191,7 +192,7 @@ describe() { # JOB ID
                 ((runner_is_dead)) && echo abandoned || echo queued
             elif ((!runner_is_dead)) || is_alive "$detail" "$since"; then
                 echo running
-            elif [[ $state == starting && -z $why ]] && ! compgen -G "jobs/$1/started.*" >/dev/null; then
+            elif [[ $state == starting && -z $why ]] && ! grep -qs "^$2 " "jobs/$1"/started.*; then
                 echo abandoned
             else
                 echo "${why:-gone}"

@@ -47,11 +47,11 @@ pub(super) fn log_line(line: &str) -> String {
     words::shortened(&words::one_line(&plain), 400)
 }
 
-/// Asks only on a terminal; elsewhere the answer is yes.
+pub(super) fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
 pub(super) fn confirm(question: &str) -> Result<bool> {
-    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Ok(true);
-    }
     _ = write!(io::stderr(), "{question} [y/N] ");
     // Reading goes on through a signal, so Ctrl-C has to be looked for beside it.
     let reader = std::thread::spawn(|| io::stdin().lines().next().and_then(Result::ok).unwrap_or_default());

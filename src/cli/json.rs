@@ -9,7 +9,6 @@ use super::console;
 use crate::engine::Run;
 use crate::error::Result;
 use crate::model::{Job, JobId, Profile, Resources, SchedulerKind, State, layout};
-use crate::store::Record;
 
 #[derive(Serialize)]
 struct Document<'a> {
@@ -64,7 +63,7 @@ pub(super) fn print_run(run: &Run, jobs: &[JobId]) -> Result<()> {
             state: record.state,
             reason: record.explanation(),
             scheduler_id: record.id.as_deref(),
-            attempt: Record::ATTEMPT,
+            attempt: record.attempt,
             exit_code: record.exit_code,
             unconfirmed_resets: record
                 .unreset

@@ -12,6 +12,7 @@ mod logs;
 mod plan;
 mod platforms;
 mod render;
+mod retry;
 mod run;
 mod runs;
 mod shell;
@@ -64,6 +65,9 @@ enum Command {
     /// Stop jobs
     #[command(after_help = "Example:\n  jobgen cancel --where 'nodes > 2'")]
     Cancel(cancel::Cancel),
+    /// Give new attempts to the jobs that did not succeed
+    #[command(after_help = "Example:\n  jobgen retry --state timeout --set time=2h")]
+    Retry(retry::Retry),
     /// Print the table of results
     #[command(after_help = "Example:\n  jobgen collect --format csv > results.csv")]
     Collect(collect::Collect),
@@ -110,6 +114,7 @@ impl Command {
             Self::Submit(command) => return command.run(),
             Self::Doctor(command) => return command.run(),
             Self::Shell(command) => return command.run(),
+            Self::Retry(command) => return command.run(),
             Self::Wait(command) => return command.run(),
             Self::Run(command) => return command.run(),
             Self::Init(command) => command.run(),

@@ -7,7 +7,7 @@ use super::collect::Output;
 use super::render::Render;
 use super::submit::SubmitOptions;
 use super::{console, wait};
-use crate::engine::{Run, Waiting};
+use crate::engine::Run;
 use crate::error::Result;
 use crate::model::layout;
 use crate::store::job_files;
@@ -30,7 +30,7 @@ impl RunAll {
         console::say(format!("Run {}", console::short(run.dir())));
         let jobs = run.all_jobs();
         self.submit.submit(&mut run, &jobs)?;
-        let outcome = wait::wait(&mut run, &jobs, &Waiting { timeout_s: None, sending: self.submit.sending() })?;
+        let outcome = wait::wait(&mut run, &jobs, None)?;
         if is_bare_command {
             run.fetch(&[0], Vec::new())?;
             let lines = job_files::tail(&run.stored.job_dir(0).join(layout::STDOUT), OUTPUT_LINES);

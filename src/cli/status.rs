@@ -118,13 +118,20 @@ fn list(run: &Run, jobs: &[JobId], output: &mut dyn Write) -> io::Result<()> {
             ("id", json!(job)),
             ("state", json!(record.state)),
             ("scheduler_id", json!(record.id)),
+            ("attempt", json!(record.attempt)),
+            ("step", json!(run.stored.jobs[*job].step)),
             ("reason", json!(reason)),
         ];
         row.extend(cells.map(|(key, cell)| (key.to_owned(), cell)));
     }
     let has_reason = rows.iter().any(|row| row["reason"] != "");
-    let keys = ["id", "state", "scheduler_id"]
+    let has_attempts = rows.iter().any(|row| row["attempt"] != 1);
+    let keys = ["id"]
         .into_iter()
+        .chain((run.stored.manifest.steps.len() > 1).then_some("step"))
+        .chain(["state"])
+        .chain(has_attempts.then_some("attempt"))
+        .chain(["scheduler_id"])
         .chain(axes.iter().map(String::as_str))
         .chain(has_reason.then_some("reason"));
     writeln!(output)?;
@@ -148,12 +155,18 @@ fn show_logs(run: &Run, jobs: &[JobId], output: &mut dyn Write) -> io::Result<()
 
 fn suggest_next(run: &Run, jobs: &[JobId]) {
     let any = |test: fn(&Record) -> bool| !run.among(jobs, test).is_empty();
-    let next = if any(|record| record.state.is_in_flight() || record.is_held()) {
+    let due: Vec<JobId> = jobs.iter().copied().filter(|job| run.is_due(*job)).collect();
+    if !due.is_empty() {
+        console::say(format!("`retries` gives {} another attempt, which needs a running wait.", words::job_list(&due)));
+    }
+    let next = if jobs.iter().any(|job| run.is_open(*job)) {
         "wait"
     } else if any(|record| record.state == State::Rendered) {
         "submit"
     } else {
         "collect"
     };
-    console::say(format!("Next:  {}", console::command_for(next, run.dir())));
+    let retry = (next == "collect" && any(Record::has_failed)).then(|| console::command_for("retry", run.dir()));
+    let retry = retry.map(|command| format!(", or {command}")).unwrap_or_default();
+    console::say(format!("Next:  {}{retry}", console::command_for(next, run.dir())));
 }

@@ -6,11 +6,11 @@ use std::process::ExitCode;
 use super::arguments::{self, RunArguments};
 use super::console::{self, Console};
 use super::{json, plan, wait};
-use crate::engine::{Run, Sending, Waiting};
+use crate::engine::{Run, Sent};
 use crate::error::{Error, Kind, Result};
 use crate::input::words;
-use crate::model::{JobId, SchedulerKind, State};
-use crate::store::Record;
+use crate::model::{JobId, Resources, SchedulerKind, State};
+use crate::store::{Policy, Record};
 
 #[derive(clap::Args)]
 pub(super) struct Submit {
@@ -37,11 +37,18 @@ pub(super) struct SubmitOptions {
     /// Without a scheduler, run this many jobs at once
     #[arg(long, value_name = "N")]
     parallel: Option<NonZeroUsize>,
+    /// Keep at most this many jobs queued or running; `wait` sends the rest
+    #[arg(long, value_name = "N")]
+    max_queued: Option<NonZeroUsize>,
+    /// Submit each job by itself, not in arrays
+    #[arg(long)]
+    no_array: bool,
 }
 
 impl Submit {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (mut run, jobs) = self.target.select()?;
+        let jobs = run.with_needed(&jobs);
         if let Some(path) = run.stored.manifest.changed_job_file() {
             console::say(format!(
                 "{} has changed since this run was rendered; `jobgen render` makes a run with the changes.",
@@ -54,15 +61,15 @@ impl Submit {
             run.check_before_sending(&jobs)?;
             run.pass_on_warnings(&mut Console::default());
             console::say(format!("Would submit {}", unsent(&run, &jobs).unwrap_or_else(|| "nothing".to_owned())));
-            for line in
-                run.submit_commands(&jobs, &self.options.sending()).iter().map(|command| run.stored.host.line(command))
-            {
-                if self.json { console::say(line) } else { console::print(|output| writeln!(output, "{line}"))? }
+            let (submissions, sent) = run.rehearse(&jobs, &self.options.policy())?;
+            for text in submissions.iter().flat_map(|shown| [&shown.command].into_iter().chain(&shown.dispatcher)) {
+                if self.json { console::say(text) } else { console::print(|output| writeln!(output, "{text}"))? }
             }
+            say_held(&run, &sent, "Would hold back");
         } else if let Err(error) = self.options.submit(&mut run, &jobs) {
             outcome = Err(error);
         } else if self.wait {
-            outcome = wait::wait(&mut run, &jobs, &Waiting { timeout_s: None, sending: self.options.sending() });
+            outcome = wait::wait(&mut run, &jobs, None);
         } else {
             console::say(format!("Next:  {}", console::command_for("status", run.dir())));
         }
@@ -74,22 +81,38 @@ impl Submit {
 }
 
 impl SubmitOptions {
-    pub(super) fn sending(&self) -> Sending {
-        Sending { parallel: self.parallel.map_or(1, NonZeroUsize::get) }
+    fn policy(&self) -> Policy {
+        let (parallel, max_queued) =
+            (self.parallel.map_or(1, NonZeroUsize::get), self.max_queued.map(NonZeroUsize::get));
+        Policy { parallel, max_queued, arrays: !self.no_array }
     }
 
     pub(super) fn submit(&self, run: &mut Run, jobs: &[JobId]) -> Result<()> {
-        let is_direct = run.stored.manifest.scheduler == SchedulerKind::Direct;
-        if self.parallel.is_some() && !is_direct {
-            console::say("--parallel has no effect here: the scheduler decides how many jobs run at once.");
+        if let Some(request) = unsent(run, jobs) {
+            self.announce(run, &request)?;
         }
-        if let Some(request) = unsent(run, jobs).filter(|_| !self.yes && !is_direct)
-            && !console::confirm(&format!("Submit {request}?"))?
-        {
+        self.send(run, jobs)
+    }
+
+    /// Says what an allocation may cost, and on a terminal asks.
+    pub(super) fn announce(&self, run: &Run, request: &str) -> Result<()> {
+        if run.stored.manifest.scheduler == SchedulerKind::Direct {
+            return Ok(());
+        }
+        if self.parallel.is_some() {
+            console::say("--parallel has no effect on the scheduler, which decides how many jobs run at once.");
+        }
+        if self.yes || !console::can_ask() {
+            console::say(format!("Submitting {request}"));
+        } else if !console::confirm(&format!("Submit {request}?"))? {
             console::say("Nothing was submitted.");
             return Err(Error::interrupted());
         }
-        let sent = run.send(jobs, &self.sending(), &mut Console::default())?;
+        Ok(())
+    }
+
+    pub(super) fn send(&self, run: &mut Run, jobs: &[JobId]) -> Result<()> {
+        let mut sent = run.send(jobs, &self.policy(), &mut Console::default())?;
         let held = run.among(jobs, Record::is_held);
         if sent.count > 0 {
             console::say(format!(
@@ -101,11 +124,11 @@ impl SubmitOptions {
             console::say(format!("Nothing is left to submit: {}", run.summary(jobs)));
         }
         let was_interrupted = sent.failure.as_ref().is_some_and(|error| error.kind() == Kind::Interrupted);
-        if let Some(why) =
-            sent.limit.as_deref().or(was_interrupted.then_some("interrupted")).filter(|_| !held.is_empty())
-        {
-            console::say(format!("Held back {}: {why}", words::job_list(&held)));
-            console::say(format!("`{}` or another submit sends them.", console::command_for("wait", run.dir())));
+        if was_interrupted && !held.is_empty() {
+            sent.held = [("interrupted".to_owned(), held)].into();
+        }
+        if was_interrupted || sent.failure.is_none() {
+            say_held(run, &sent, "Held back");
         }
         if was_interrupted && !run.among(jobs, |record| record.state.is_in_flight()).is_empty() {
             wait::say_how_to_go_on(run, "Detached");
@@ -114,16 +137,27 @@ impl SubmitOptions {
     }
 }
 
-/// "3 jobs to slurm, at most 2 node-hours", if any are left to send.
+fn say_held(run: &Run, sent: &Sent, opening: &str) {
+    for (reason, jobs) in &sent.held {
+        console::say(format!("{opening} {}: {reason}", words::job_list(jobs)));
+    }
+    if !sent.held.is_empty() {
+        console::say(format!("`{}` or another submit sends them.", console::command_for("wait", run.dir())));
+    }
+}
+
+/// The request for those of `jobs` that are left to send, if any.
 fn unsent(run: &Run, jobs: &[JobId]) -> Option<String> {
-    let manifest = &run.stored.manifest;
     let jobs = Some(run.among(jobs, |record| record.state == State::Rendered)).filter(|jobs| !jobs.is_empty())?;
-    let node_hours = jobs.iter().map(|job| run.stored.jobs[*job].resources.node_hours()).sum();
-    let may_spread = jobs.iter().any(|job| run.stored.jobs[*job].resources.may_spread());
-    Some(format!(
-        "{} to {}{}",
-        words::count(jobs.len(), "job"),
-        manifest.facts.platform,
-        plan::cost(node_hours, may_spread, manifest.scheduler)
-    ))
+    Some(request(run, jobs.iter().map(|job| (*job, &run.stored.jobs[*job].resources))))
+}
+
+/// "3 jobs to slurm, at most 2 node-hours".
+pub(super) fn request<'a>(run: &Run, jobs: impl Iterator<Item = (JobId, &'a Resources)> + Clone) -> String {
+    let manifest = &run.stored.manifest;
+    let charged = jobs.clone().filter(|(job, _)| run.stored.step(*job).scheduler == manifest.scheduler);
+    let node_hours = charged.clone().map(|(_, resources)| resources.node_hours()).sum();
+    let may_spread = charged.clone().any(|(_, resources)| resources.may_spread());
+    let cost = plan::cost(node_hours, may_spread, manifest.scheduler);
+    format!("{} to {}{cost}", words::count(jobs.count(), "job"), manifest.facts.platform)
 }

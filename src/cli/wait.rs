@@ -1,14 +1,16 @@
 //! `jobgen wait`
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use super::arguments::{self, RunArguments};
 use super::console::{self, Console};
 use super::{json, status};
-use crate::engine::{Run, Sending, Waiting};
+use crate::engine::Run;
 use crate::error::{Kind, Result};
 use crate::input::words;
 use crate::model::{JobId, State};
+use crate::store::Policy;
 
 #[derive(clap::Args)]
 pub(super) struct Wait {
@@ -17,6 +19,9 @@ pub(super) struct Wait {
     /// Stop waiting after this long, such as 90 (seconds) or 2h; the jobs go on
     #[arg(long, value_name = "TIME", value_parser = arguments::seconds)]
     timeout: Option<f64>,
+    /// Keep at most this many jobs queued or running [default: as at the last submit]
+    #[arg(long, value_name = "N")]
+    max_queued: Option<NonZeroUsize>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -25,8 +30,10 @@ pub(super) struct Wait {
 impl Wait {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (mut run, jobs) = self.target.select()?;
-        let waiting = Waiting { timeout_s: self.timeout, sending: Sending::default() };
-        let outcome = if jobs.is_empty() { ExitCode::SUCCESS } else { wait(&mut run, &jobs, &waiting)? };
+        if let Some(most) = self.max_queued {
+            run.adopt(&Policy { max_queued: Some(most.get()), ..run.policy().clone() })?;
+        }
+        let outcome = if jobs.is_empty() { ExitCode::SUCCESS } else { wait(&mut run, &jobs, self.timeout)? };
         if self.json {
             json::print_run(&run, &jobs)?;
         }
@@ -35,8 +42,8 @@ impl Wait {
 }
 
 /// Waits, and says how it went.
-pub(super) fn wait(run: &mut Run, jobs: &[JobId], waiting: &Waiting) -> Result<ExitCode> {
-    let outcome = run.wait_for(jobs, waiting, &mut Console::default());
+pub(super) fn wait(run: &mut Run, jobs: &[JobId], timeout_s: Option<f64>) -> Result<ExitCode> {
+    let outcome = run.wait_for(jobs, timeout_s, &mut Console::default());
     if outcome.as_ref().is_err_and(|error| error.kind() == Kind::Interrupted) {
         say_how_to_go_on(run, "\nDetached");
     }

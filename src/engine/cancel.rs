@@ -13,11 +13,11 @@ use crate::store::{Event, Record};
 const PATIENCE_S: f64 = 15.0;
 
 impl Run {
-    /// Returns the jobs that were queued, running or held back.
+    /// Returns the jobs that were queued, running, held back or due for a retry.
     pub(crate) fn cancel(&mut self, jobs: &[JobId]) -> Result<Vec<JobId>> {
         let mut poll = self.poll()?;
         let (foreign, own): (Vec<JobId>, Vec<JobId>) = jobs.iter().partition(|job| self.is_foreign(**job));
-        let targets = self.among(&own, |record| record.state.is_in_flight() || record.is_held());
+        let targets = own.into_iter().filter(|job| self.is_open(*job)).collect::<Vec<_>>();
         if let Some(job) = foreign.first().filter(|_| targets.is_empty()) {
             let why = self.records()[*job].reason.clone().unwrap_or_default();
             let error =
@@ -36,6 +36,7 @@ impl Run {
                 reason: reason(),
                 exit_code: None,
                 id: None,
+                cause: None,
             });
             ends.chain([Event::CancelRequested { jobs: targets.clone() }]).collect()
         })?;

@@ -2,7 +2,7 @@
 //! that could not write one.
 
 use crate::input::units;
-use crate::model::{Job, State};
+use crate::model::{Cause, Job, JobId, State};
 use crate::scheduler::{Sighting, Status, Verdict};
 use crate::store::job_files::{Claim, Done};
 use crate::store::{Event, Record};
@@ -16,8 +16,19 @@ pub(super) struct Evidence<'a> {
     pub(super) scheduler: Reply<'a>,
     /// Whether the command that submits the job may still be at work.
     pub(super) is_being_sent: bool,
+    pub(super) needs: Needs,
     pub(super) now: f64,
     pub(super) grace_s: f64,
+}
+
+/// How the jobs stand that this one needs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Needs {
+    /// They have succeeded, or still may.
+    Hopeful,
+    /// One has left the queue, and it is not yet known how.
+    Ending,
+    Failed(JobId),
 }
 
 pub(super) enum Reply<'a> {
@@ -51,10 +62,23 @@ impl Case<'_> {
         let Evidence { claim, done, .. } = *self.evidence;
         if let Some(done) = done.filter(|done| done.succeeded()) {
             (self.record.exit_code, self.record.missing) = (Some(done.exit_code()), None);
-            return self.show(State::Succeeded, None);
+            self.record.cause = None;
+            return self.show(State::Succeeded, done.reason.clone());
         }
         if self.record.state.is_final() {
             return done.map(|_| self.end(None));
+        }
+        // Such a job is dropped by the scheduler, or never sent.
+        let is_dropped = match &self.evidence.scheduler {
+            Reply::Listed(sighting) => matches!(sighting.status, Status::Ended(_)),
+            Reply::Absent(_) => self.record.id.is_some() || self.record.is_held(),
+            Reply::Silent | Reply::Foreign(_) => false,
+        };
+        match self.evidence.needs {
+            _ if !is_dropped || claim.is_some() || self.record.cancel_requested => {}
+            Needs::Failed(parent) => return Some(skipped(self.job.id, parent, self.record.id.clone())),
+            Needs::Ending => return None,
+            Needs::Hopeful => {}
         }
         match &self.evidence.scheduler {
             Reply::Silent if self.record.state == State::Rendered && claim.is_some() => {
@@ -168,6 +192,7 @@ impl Case<'_> {
         let was_stopped = done.is_none_or(|done| done.signal.is_some());
         let failed = |reason: &str| (State::Failed, reason.to_owned());
         let (state, reason) = match (verdict, done) {
+            (_, Some(done)) if done.stage == "needs" && done.signal.is_none() => (State::Skipped, failure(done)),
             (Some(Verdict::Timeout), _) => {
                 (State::Timeout, format!("it reached its time limit{}", limit.unwrap_or_default()))
             }
@@ -180,19 +205,35 @@ impl Case<'_> {
             (Some(Verdict::OutOfMemory), _) => failed("it ran out of memory"),
             (Some(Verdict::NodeFailure), _) => failed("a node failed"),
             (Some(Verdict::Preempted), _) => failed("it was pre-empted"),
+            (_, Some(done)) if done.was_warned => {
+                (State::Timeout, format!("it stopped when warned of its time limit{}", limit.unwrap_or_default()))
+            }
             (_, Some(done)) => failed(&failure(done)),
             (Some(Verdict::Failed(words)), None) => failed(&format!("{words}, and there is no done file")),
             (Some(_), None) => (State::Lost, "it ended, but its done file never appeared".to_owned()),
             (None, None) => (State::Lost, "it is gone, and left no done file".to_owned()),
         };
+        let cause = match (state, verdict) {
+            (State::Timeout, _) => Some(Cause::Timeout),
+            (State::Failed, Some(Verdict::NodeFailure)) => Some(Cause::NodeFailure),
+            (State::Failed, Some(Verdict::Preempted)) => Some(Cause::Preempted),
+            (State::Failed, _) => Some(Cause::Failed),
+            _ => None,
+        };
         Event::Ended {
+            cause,
             job: self.job.id,
             state,
             reason,
-            exit_code: done.map(Done::exit_code),
+            exit_code: done.filter(|_| state != State::Skipped).map(Done::exit_code),
             id: self.record.id.clone(),
         }
     }
+}
+
+pub(super) fn skipped(job: JobId, parent: JobId, id: Option<String>) -> Event {
+    let reason = format!("job {parent}, which it needs, did not succeed");
+    Event::Ended { job, state: State::Skipped, reason, exit_code: None, id, cause: None }
 }
 
 fn failure(done: &Done) -> String {

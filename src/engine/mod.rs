@@ -1,24 +1,30 @@
 //! Submits, polls and cancels, with one state machine for all schedulers.
 
 mod cancel;
+mod checks;
+mod dispatch;
 mod judge;
+mod order;
 mod poll;
+mod retry;
+mod room;
 mod submit;
 mod wait;
 
 use std::path::Path;
 
-pub(crate) use submit::{Sending, Sent};
-pub(crate) use wait::Waiting;
+pub(crate) use dispatch::Sent;
+pub(crate) use retry::Settings;
 
 use crate::error::{Error, Result};
 use crate::model::{JobId, State, layout};
-use crate::store::{Ledger, Record, Stored, Wanted};
+use crate::store::{Ledger, Policy, Record, Stored, Wanted};
 
 /// A rendered run: a folder of jobs, and what is known of each.
 pub struct Run {
     pub(crate) stored: Stored,
     ledger: Ledger,
+    refusals: room::Refusals,
 }
 
 /// Hears how far a long operation has come, and what went wrong on the way without stopping it.
@@ -37,7 +43,9 @@ impl Run {
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
         let stored = Stored::open(dir.as_ref())?;
         let ledger = Ledger::open(&stored.dir, stored.jobs.len())?;
-        Ok(Self { stored, ledger })
+        let mut run = Self { stored, ledger, refusals: room::Refusals::default() };
+        run.apply_settings();
+        Ok(run)
     }
 
     /// The run's folder.
@@ -51,7 +59,7 @@ impl Run {
     /// # Errors
     /// If the scheduler refuses a job or does not answer. The jobs sent until then stay sent.
     pub fn submit(&mut self) -> Result<()> {
-        self.send(&self.all_jobs(), &Sending::default(), &mut ()).and_then(Sent::into_result).map(drop)
+        self.send(&self.all_jobs(), &Policy::default(), &mut ()).and_then(Sent::into_result).map(drop)
     }
 
     /// Blocks until every submitted job has ended, and returns the states of all jobs.
@@ -59,7 +67,7 @@ impl Run {
     /// # Errors
     /// If nothing was submitted, or if the scheduler refuses a job that was held back.
     pub fn wait(&mut self) -> Result<Vec<State>> {
-        self.wait_for(&self.all_jobs(), &Waiting::default(), &mut ())?;
+        self.wait_for(&self.all_jobs(), None, &mut ())?;
         Ok(self.states())
     }
 
@@ -90,8 +98,7 @@ impl Run {
 
     /// Brings a remote run's logs and samples for these jobs, and `more`, into the local folder.
     pub(crate) fn fetch(&self, jobs: &[JobId], mut more: Vec<Wanted>) -> Result<()> {
-        use layout::{COBALT_LOG, HOSTS, SCHEDULER_LOG, STDERR, STDOUT};
-        let names = [STDOUT, STDERR, SCHEDULER_LOG, COBALT_LOG, HOSTS, "nodes.*", "attempts"];
+        let names = [&layout::LOGS[..], &[layout::HOSTS, "nodes.*", "attempts"]].concat();
         more.push(Wanted::in_jobs(&names, self.among(jobs, |record| record.state != State::Rendered)));
         self.stored.fetch(&more)
     }

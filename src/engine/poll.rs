@@ -1,16 +1,16 @@
 //! One round of finding out: read the jobs' files, ask the scheduler once, and record what follows.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::Run;
-use super::judge::{Evidence, Reply, judge};
+use super::judge::{Evidence, Needs, Reply, judge};
 use crate::error::{Error, Kind, Result};
 use crate::host;
 use crate::model::{JobId, State};
 use crate::scheduler::{self, Answer, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Verdict};
 use crate::store::job_files::{self, Claim, Done};
-use crate::store::{Event, Record, Submission, Watched};
+use crate::store::{Event, Record, Submission, Watched, attempts};
 
 /// How far the clocks of a login node and a scheduler are taken to differ.
 const CLOCK_SLACK_S: f64 = 2.0;
@@ -25,9 +25,13 @@ pub(crate) struct Poll {
     pub(super) strays: Vec<Sighting>,
 }
 
+/// For each job that a poll has judged, its new record and what the journal must keep.
+type Outcomes = BTreeMap<JobId, (Record, Option<Event>)>;
+
 /// A job that is not settled, with what its folder holds.
 struct Open {
     job: JobId,
+    attempt: u32,
     dir: PathBuf,
     claim: Option<Claim>,
     done: Option<Done>,
@@ -35,8 +39,8 @@ struct Open {
 
 impl Open {
     fn read(&mut self) {
-        self.claim = Claim::read(&self.dir, Record::ATTEMPT);
-        self.done = self.claim.as_ref().and_then(|_| Done::read(&self.dir, Record::ATTEMPT));
+        self.claim = Claim::read(&self.dir, self.attempt);
+        self.done = self.claim.as_ref().and_then(|_| Done::read(&self.dir, self.attempt));
     }
 
     fn id<'a>(&'a self, record: &'a Record) -> Option<&'a str> {
@@ -47,6 +51,8 @@ impl Open {
 impl Run {
     pub(crate) fn poll(&mut self) -> Result<Poll> {
         self.ledger.catch_up()?;
+        self.adopt_attempts();
+        self.apply_settings();
         // An end that was concluded without a done file is still open to a late one.
         let is_open = |record: &Record| {
             !record.state.is_final()
@@ -59,9 +65,14 @@ impl Run {
         let scheduler = scheduler::of(&self.stored);
         let answer = self.ask(&*scheduler, &mut open, &mut poll)?;
         let mut seen: HashMap<JobId, Vec<&Sighting>> = HashMap::new();
+        let claimed_ids: HashSet<&str> = open.iter().filter_map(|job| job.claim.as_ref()?.id.as_deref()).collect();
         let created = self.stored.manifest.created.as_second() as f64;
         for sighting in answer.iter().flat_map(|answer| &answer.sightings) {
-            let is_known = self.records()[sighting.job].id.as_ref() == Some(&sighting.id);
+            let record = &self.records()[sighting.job];
+            let is_known = record.id.as_ref() == Some(&sighting.id);
+            if record.former_ids.contains(&sighting.id) && !is_known && !claimed_ids.contains(sighting.id.as_str()) {
+                continue;
+            }
             if !is_known && sighting.submitted.is_some_and(|time| time < created - CLOCK_SLACK_S) {
                 poll.strays.extend(Some(sighting).filter(|stray| stray.is_active()).cloned());
             } else {
@@ -69,7 +80,7 @@ impl Run {
                 poll.active.extend(Some(sighting).filter(|own| own.is_active()).cloned());
             }
         }
-        let mut outcomes = Vec::new();
+        let mut outcomes = Outcomes::new();
         for job in &mut open {
             let sightings = seen.get(&job.job).map_or(&[][..], Vec::as_slice);
             let record = &self.records()[job.job];
@@ -85,14 +96,54 @@ impl Run {
                 done: job.done.as_ref(),
                 scheduler: self.reply(&*scheduler, job, answer.as_ref(), sightings),
                 is_being_sent: self.is_being_sent(record),
+                needs: self.needs(job.job, &outcomes),
                 now: host::now(),
                 grace_s: self.stored.manifest.grace_s,
             };
-            outcomes.push((job.job, judge(&self.stored.jobs[job.job], record, &evidence)));
+            outcomes.insert(job.job, judge(&self.stored.jobs[job.job], record, &evidence));
         }
         drop(scheduler);
         self.record(outcomes);
         Ok(poll)
+    }
+
+    /// Needed jobs have lower ids, so this poll has judged them already.
+    fn needs(&self, job: JobId, outcomes: &Outcomes) -> Needs {
+        let mut needs = Needs::Hopeful;
+        for parent in &self.stored.jobs[job].needs {
+            match outcomes
+                .get(parent)
+                .map_or((&self.records()[*parent], None), |(record, event)| (record, event.as_ref()))
+            {
+                (_, Some(Event::Ended { .. })) => return Needs::Failed(*parent),
+                (record, _) if record.has_failed() => return Needs::Failed(*parent),
+                (record, _)
+                    if record.missing.is_some() || record.state == State::Running && record.reason.is_some() =>
+                {
+                    needs = Needs::Ending;
+                }
+                _ => {}
+            }
+        }
+        needs
+    }
+
+    /// Learns from the scripts of retries that the journal lacks: it is damaged, or the retry was typed elsewhere.
+    fn adopt_attempts(&mut self) {
+        if !self.ledger.has_gaps && (self.stored.manifest.remote.is_none() || self.stored.host.is_remote()) {
+            return;
+        }
+        let later = |job: JobId| {
+            let attempt =
+                attempts::in_script(&self.stored, job).filter(|attempt| *attempt > self.records()[job].attempt)?;
+            Some(Event::Retried { job, attempt, is_automatic: false, settings: BTreeMap::new() })
+        };
+        let events: Vec<Event> = self
+            .among(&self.all_jobs(), |record| record.state != State::Succeeded)
+            .into_iter()
+            .filter_map(later)
+            .collect();
+        _ = self.ledger.commit(|_| events.clone());
     }
 
     fn ask(&self, scheduler: &dyn Scheduler, open: &mut [Open], poll: &mut Poll) -> Result<Option<Answer>> {
@@ -123,7 +174,7 @@ impl Run {
     fn ask_remotely(&self, scheduler: &dyn Scheduler, open: &mut [Open]) -> Result<Option<Answer>> {
         let is_unsure = |record: &Record| record.unreset_nodes().iter().any(|node| node.status.is_none());
         let unsure = self.among(&self.all_jobs(), is_unsure);
-        if open.is_empty() && unsure.is_empty() || self.stored.home().is_none() && self.ledger.is_empty() {
+        if open.is_empty() && unsure.is_empty() || self.stored.home().is_none() && self.ledger.entry_count() == 0 {
             return Ok(None);
         }
         if self.stored.home().is_none() {
@@ -131,7 +182,7 @@ impl Run {
         }
         let watch = |job: JobId| {
             let record = &self.records()[job];
-            Watched { job, attempt: Record::ATTEMPT, is_missing: record.missing.is_some() || record.state.is_final() }
+            Watched { job, attempt: record.attempt, is_missing: record.missing.is_some() || record.state.is_final() }
         };
         let watched: Vec<Watched> = open.iter().map(|job| job.job).chain(unsure).map(watch).collect();
         let ids = |open: &[Open]| -> Vec<Option<String>> {
@@ -218,7 +269,8 @@ impl Run {
     }
 
     fn look_at(&self, job: JobId) -> Open {
-        let mut open = Open { job, dir: self.stored.job_dir(job), claim: None, done: None };
+        let mut open =
+            Open { job, attempt: self.records()[job].attempt, dir: self.stored.job_dir(job), claim: None, done: None };
         open.read();
         open
     }
@@ -236,7 +288,7 @@ impl Run {
         !submission.is_over && may_live && host::now() - submission.time < SUBMIT_TIMEOUT_S as f64
     }
 
-    fn record(&mut self, outcomes: Vec<(JobId, (Record, Option<Event>))>) {
+    fn record(&mut self, outcomes: Outcomes) {
         let mut events = Vec::new();
         for (job, (record, event)) in outcomes {
             events.extend(event.map(|event| (job, record.revision, event)));
@@ -272,7 +324,7 @@ impl Run {
                 && !is_settled
                 && run.manifest.steps.get(&job.step).is_some_and(|step| step.has_reset)
             {
-                let found = Some(job_files::unreset_nodes(&run.job_dir(job.id), Record::ATTEMPT));
+                let found = Some(job_files::unreset_nodes(&run.job_dir(job.id), record.attempt));
                 self.ledger.is_changed |= found != record.unreset;
                 record.unreset = found;
             }

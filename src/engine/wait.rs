@@ -2,19 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::{Observer, Run, Sending, Sent};
+use super::{Observer, Run, Sent};
 use crate::error::{Error, Kind, Result};
 use crate::host::{self, interrupt};
 use crate::input::words;
 use crate::model::{JobId, State, layout};
 use crate::scheduler;
 use crate::store::Record;
-
-#[derive(Default)]
-pub(crate) struct Waiting {
-    pub(crate) timeout_s: Option<f64>,
-    pub(crate) sending: Sending,
-}
 
 /// The time between polls.
 pub(crate) struct Pace {
@@ -44,34 +38,54 @@ impl Run {
     pub(crate) fn wait_for(
         &mut self,
         jobs: &[JobId],
-        waiting: &Waiting,
+        timeout_s: Option<f64>,
         observer: &mut dyn Observer,
     ) -> Result<Vec<JobId>> {
-        let deadline = waiting.timeout_s.map_or(f64::INFINITY, |seconds| host::now() + seconds);
-        let is_open = |record: &Record| record.state.is_in_flight() || record.is_held();
+        let deadline = timeout_s.map_or(f64::INFINITY, |seconds| host::now() + seconds);
+        let involved = self.with_needed(jobs);
         let (mut pace, mut last_summary) = (self.pace(), String::new());
         let mut reported_stuck = HashSet::new();
         loop {
-            match self.poll()?.trouble {
+            let mut poll = self.poll()?;
+            match poll.trouble.take() {
                 Some(trouble) if trouble.kind() == Kind::MissingTool => return Err(trouble),
                 Some(trouble) => observer.warn(&trouble.note("no state changes until the scheduler answers again")),
-                None => self.send_held(jobs, &waiting.sending, &mut Sent::default(), &mut ())?,
+                None => match self.advance(&involved, &poll, &mut Sent::default(), &mut ()) {
+                    // A refusal has ended the wish to send. Anything else may pass, and later polls will sort it out.
+                    Err(trouble) if trouble.kind() == Kind::Outside && !self.was_refused(&involved) => {
+                        observer.warn(&trouble);
+                    }
+                    outcome => outcome?,
+                },
             }
             self.pass_on_warnings(observer);
             self.warn_of_stuck(jobs, &mut reported_stuck, observer);
-            let awaited = self.among(jobs, |record| is_open(record) || record.state.is_final());
+            let awaited = self.among(jobs, |record| record.state != State::Rendered || record.requested);
             if awaited.is_empty() {
                 return Err(Error::input("none of these jobs has been submitted").help("run `jobgen submit` first"));
             }
-            let (open, summary) = (self.among(jobs, is_open), self.summary(&awaited));
+            let open: Vec<JobId> = jobs.iter().copied().filter(|job| self.is_open(*job)).collect();
+            let summary = self.summary(&awaited);
             observer.advance(awaited.len() - open.len(), awaited.len(), &summary);
             if open.iter().all(|job| self.is_foreign(*job)) || host::now() >= deadline {
                 return Ok(awaited);
             }
             let pause = pace.next(summary != last_summary).min(deadline - host::now());
             last_summary = summary;
-            self.pause(pause, &open, pace.shortest)?;
+            self.pause(pause, &self.among(&involved, |record| record.state.is_in_flight()), pace.shortest)?;
         }
+    }
+
+    /// Whether the job is under way, or will be if someone waits.
+    pub(crate) fn is_open(&self, job: JobId) -> bool {
+        let record = &self.records()[job];
+        record.state.is_in_flight() || record.is_held() || self.is_due(job)
+    }
+
+    fn was_refused(&self, jobs: &[JobId]) -> bool {
+        let is_refused =
+            |record: &Record| record.state == State::Rendered && !record.requested && record.reason.is_some();
+        !self.among(jobs, is_refused).is_empty()
     }
 
     /// Such a job would be waited for without end, and off a terminal without a word. Each reason is told once.
@@ -89,7 +103,8 @@ impl Run {
     /// Looking for the last jobs' done files costs the scheduler nothing, and ends a long pause early.
     fn pause(&self, seconds: f64, open: &[JobId], step: f64) -> Result<()> {
         let end = host::now() + seconds;
-        let is_done = |job: &JobId| layout::done_file(&self.stored.job_dir(*job), Record::ATTEMPT).exists();
+        let is_done =
+            |job: &JobId| layout::done_file(&self.stored.job_dir(*job), self.records()[*job].attempt).exists();
         let were_done = open.iter().all(is_done);
         while host::now() < end && (were_done || !open.iter().all(is_done)) {
             interrupt::sleep((step / 4.0).min(end - host::now()))?;

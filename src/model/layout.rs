@@ -33,6 +33,9 @@ pub(crate) const HOSTS: &str = "job.hosts";
 pub(crate) const STDOUT: &str = "job.out";
 pub(crate) const STDERR: &str = "job.err";
 
+/// What each attempt starts afresh.
+pub(crate) const LOGS: [&str; 4] = [STDOUT, STDERR, SCHEDULER_LOG, COBALT_LOG];
+
 /// The scripts that a job can have, in the order in which a reviewer reads them.
 pub(crate) const SCRIPTS: [&str; 7] =
     [JOB_SCRIPT, GUARD_SCRIPT, SETUP_SCRIPT, MONITOR_SCRIPT, LAUNCH_SCRIPT, WRAP_SCRIPT, RESET_SCRIPT];

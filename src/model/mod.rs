@@ -23,7 +23,7 @@ pub(crate) use profile::{Limits, Profile};
 pub(crate) use profiler::{Profiler, ProfilerKind};
 pub(crate) use remote::Remote;
 pub(crate) use resources::Resources;
-pub(crate) use retries::Retries;
+pub(crate) use retries::{Cause, Retries};
 pub(crate) use sampler::{SampleFormat, Sampler};
 pub(crate) use spec::Spec;
 pub use state::State;

@@ -28,10 +28,12 @@ pub enum State {
     Cancelled,
     /// Gone from the scheduler without a done file.
     Lost,
+    /// Not run, because a job that it needs did not succeed.
+    Skipped,
 }
 
 impl State {
-    pub(crate) const ALL: [Self; 9] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Rendered,
         Self::Unknown,
         Self::Queued,
@@ -41,6 +43,7 @@ impl State {
         Self::Timeout,
         Self::Cancelled,
         Self::Lost,
+        Self::Skipped,
     ];
 
     /// Whether the job has ended.
@@ -64,6 +67,7 @@ impl State {
             Self::Timeout => "timeout",
             Self::Cancelled => "cancelled",
             Self::Lost => "lost",
+            Self::Skipped => "skipped",
         }
     }
 }

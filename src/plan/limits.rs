@@ -2,12 +2,32 @@
 
 use super::Sweep;
 use crate::error::{Error, Result, Warnings};
-use crate::input::{units, words};
+use crate::input::{Origin, units, words};
 use crate::model::{Limits, Profile, Resources, SchedulerKind};
 
 pub(crate) struct LimitCheck<'a> {
     pub(crate) profile: &'a Profile,
-    pub(crate) sweep: &'a Sweep,
+    pub(crate) sweep: &'a dyn Origins,
+}
+
+/// Knows where each resource was written.
+pub(crate) trait Origins {
+    fn origin(&self, _name: &str) -> Option<&Origin> {
+        None
+    }
+}
+
+impl Origins for () {}
+
+impl Origins for Sweep {
+    fn origin(&self, name: &str) -> Option<&Origin> {
+        Self::origin(self, name)
+    }
+}
+
+/// For a job that was rendered earlier, and whose request has changed.
+pub(crate) fn check_resources(profile: &Profile, resources: &Resources, warnings: &mut Warnings) -> Result<()> {
+    LimitCheck { profile, sweep: &() }.check_bounds(resources, warnings)
 }
 
 /// One limit of a profile, and what a job asks under it.
@@ -31,8 +51,14 @@ impl Demand {
 
 impl LimitCheck<'_> {
     pub(crate) fn check(&self, resources: &Resources, warnings: &mut Warnings) -> Result<()> {
-        let profile = self.profile;
         self.check_tasks(resources)?;
+        self.check_bounds(resources, warnings)?;
+        self.warn_of_gaps(resources, warnings);
+        Ok(())
+    }
+
+    fn check_bounds(&self, resources: &Resources, warnings: &mut Warnings) -> Result<()> {
+        let profile = self.profile;
         let queue = resources.queue.as_ref().and_then(|name| profile.queues.get_key_value(name));
         if let Some(name) = resources.queue.as_ref().filter(|_| queue.is_none() && !profile.queues.is_empty()) {
             let message = format!("`{}` lists no queue `{name}`, so its limits are not checked", profile.name);
@@ -63,7 +89,6 @@ impl LimitCheck<'_> {
             }
             warnings.add_with(message, |message| explained(message).note("this limit is second-hand"));
         }
-        self.warn_of_gaps(resources, warnings);
         Ok(())
     }
 
@@ -136,7 +161,7 @@ impl LimitCheck<'_> {
 
     fn at(&self, resources: &[&str], message: String) -> Error {
         let origin = resources.iter().find_map(|name| self.sweep.origin(name));
-        Error::input(message).at(origin.map(crate::input::Origin::excerpt))
+        Error::input(message).at(origin.map(Origin::excerpt))
     }
 }
 

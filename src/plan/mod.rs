@@ -7,6 +7,6 @@ mod slot;
 mod sweep;
 mod unread;
 
-pub(crate) use limits::LimitCheck;
+pub(crate) use limits::{LimitCheck, check_resources};
 pub(crate) use sweep::{Sweep, Tally};
 pub(crate) use unread::warn_of_unread;

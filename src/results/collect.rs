@@ -43,7 +43,7 @@ impl<'a> Collector<'a> {
     pub(crate) fn row(&mut self, id: JobId, gather_into: Option<&Path>) -> Result<Row> {
         let (stored, record) = (&self.run.stored, &self.run.records()[id]);
         let (job, dir) = (&stored.jobs[id], stored.job_dir(id));
-        let done = Done::read(&dir, Record::ATTEMPT).filter(|_| record.state.is_final());
+        let done = Done::read(&dir, record.attempt).filter(|_| record.state.is_final());
         let mut row = self.outcome(job, record, done.as_ref());
         row.extend(job.columns());
         let declared = stored.manifest.steps.get(&job.step).into_iter().flat_map(|step| &step.metrics);
@@ -52,11 +52,12 @@ impl<'a> Collector<'a> {
             ["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"].map(|name| (name.to_owned(), Value::Null)),
         );
         // Half of a log would give a mean or a count that looks like a result.
-        let has_run = record.state.is_final() && layout::claim_file(&dir, Record::ATTEMPT).exists();
+        let has_run = record.state.is_final() && layout::claim_file(&dir, record.attempt).exists();
         let Some((metrics, outputs)) = self.steps.get(job.step.as_str()).filter(|_| has_run) else { return Ok(row) };
 
         let step = &stored.manifest.steps[&job.step];
-        let mut remarks = done.as_ref().map(|done| measure_energy(job, step, &dir, done, &mut row)).unwrap_or_default();
+        let mut remarks =
+            done.as_ref().map(|done| measure_energy(job, step, &dir, record, done, &mut row)).unwrap_or_default();
         remarks.extend(step.profiler.map(|_| super::profiles::complaints(&dir)).unwrap_or_default());
         let mut scope = stored.manifest.facts.scope(&stored.dir);
         job.fill_scope(&mut scope, &stored.dir);
@@ -94,7 +95,7 @@ impl<'a> Collector<'a> {
         let runtime = done.and_then(Done::window).map(|(start, end)| ((end - start) * 1000.0).round() / 1000.0);
         let row = json!({
             "run": self.run.stored.name(), "platform": facts.platform, "variants": facts.variants, "step": job.step,
-            "id": job.id, "attempt": Record::ATTEMPT, "state": record.state, "reason": record.explanation(),
+            "id": job.id, "attempt": record.attempt, "state": record.state, "reason": record.explanation(),
             "exit_code": record.exit_code, "scheduler_id": record.id, "runtime_s": runtime,
         });
         if let Value::Object(row) = row { row } else { Row::new() }
@@ -111,10 +112,10 @@ impl<'a> Collector<'a> {
 }
 
 /// Fills in the row's energy, and returns what there is to say about it.
-fn measure_energy(job: &Job, step: &Step, dir: &Path, done: &Done, row: &mut Row) -> Vec<String> {
+fn measure_energy(job: &Job, step: &Step, dir: &Path, record: &Record, done: &Done, row: &mut Row) -> Vec<String> {
     let Some(window) = done.window().filter(|_| !step.samplers.is_empty()) else { return Vec::new() };
     let mut energy =
-        energy::of_job(&layout::nodes_dir(dir, Record::ATTEMPT), &job_files::hosts(dir), &step.samplers, window);
+        energy::of_job(&layout::nodes_dir(dir, record.attempt), &job_files::hosts(dir), &step.samplers, window);
     let rounded = |number: Option<f64>| number.and_then(|number| crate::input::value::number(&format!("{number:.5e}")));
     row["energy_wh"] = rounded(energy.wh).into();
     row["energy_scope"] = energy.wh.and(energy.scope).into();

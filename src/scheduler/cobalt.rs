@@ -28,13 +28,20 @@ impl Cobalt<'_> {
 }
 
 impl Scheduler for Cobalt<'_> {
-    fn submit(&self, batch: &Batch<'_>) -> Command {
-        named::submit(self.run, batch.jobs[0].id, "--jobname").args([format!("./{}", layout::JOB_SCRIPT)])
+    fn orders_jobs(&self) -> bool {
+        true
     }
 
-    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        let after = Some(&batch.after.jobs).filter(|ids| !ids.is_empty());
+        let after = after.into_iter().flat_map(|ids| ["--dependencies".to_owned(), ids.join(":")]);
+        named::submit(self.run, batch, "--jobname", "").args(after).args([format!("./{}", layout::JOB_SCRIPT)])
+    }
+
+    fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted {
         let first_words = reply.stdout.lines().filter_map(|line| line.split_whitespace().next());
-        named::submitted(first_words.filter(|word| word.parse::<u64>().is_ok()).map(str::to_owned).collect(), reply)
+        let ids: Vec<String> = first_words.filter(|word| word.parse::<u64>().is_ok()).map(str::to_owned).collect();
+        named::submitted(self, batch, &ids, reply)
     }
 
     fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {

@@ -29,6 +29,11 @@ impl Scheduler for Direct<'_> {
         usize::MAX
     }
 
+    /// Batches run one after another.
+    fn orders_jobs(&self) -> bool {
+        true
+    }
+
     fn poll_interval(&self) -> (f64, f64) {
         (0.05, 1.0)
     }

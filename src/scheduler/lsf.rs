@@ -1,5 +1,6 @@
 //! IBM Spectrum LSF.
 
+use super::array::Spelling;
 use super::named::{self, Listed};
 use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, mentions, program};
 use crate::error::Result;
@@ -38,14 +39,49 @@ impl Lsf<'_> {
 }
 
 impl Scheduler for Lsf<'_> {
-    fn submit(&self, batch: &Batch<'_>) -> Command {
-        let job = batch.jobs[0].id;
-        // Given as an argument, the script is a plain command to most sites, and its directives go unread.
-        named::submit(self.run, job, "-J").with_file(SCRIPT_WORD, layout::JOB_SCRIPT)
+    fn orders_jobs(&self) -> bool {
+        true
     }
 
-    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
-        named::submitted(reply.stdout.lines().filter_map(submitted_id).collect(), reply)
+    fn has_arrays(&self) -> bool {
+        true
+    }
+
+    fn array_limit(&self) -> usize {
+        1000
+    }
+
+    fn first_index(&self) -> usize {
+        1
+    }
+
+    fn element(&self, id: &str) -> Option<(String, usize)> {
+        named::split_index(id).map(|(array, index, _)| (array.to_owned(), index))
+    }
+
+    fn element_id(&self, array: &str, index: usize) -> String {
+        format!("{array}[{index}]")
+    }
+
+    fn dispatcher(&self, batch: &Batch<'_>) -> Option<String> {
+        let directives = vec![format!("-o %I/{}", layout::SCHEDULER_LOG)];
+        let (folder, id) = ("./$LSB_JOBINDEX", "${LSB_JOBID}[$LSB_JOBINDEX]");
+        Some(batch.dispatcher("#BSUB", &Spelling { directives, folder, id, origin: "LS_SUBCWD" }))
+    }
+
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        let indices = batch.array.as_ref().map(|_| format!("[{}]", batch.index_ranges())).unwrap_or_default();
+        let mut command = named::submit(self.run, batch, "-J", &indices);
+        if !batch.after.jobs.is_empty() {
+            let conditions: Vec<String> = batch.after.jobs.iter().map(|id| format!("done({id})")).collect();
+            command = command.options(["-w", &conditions.join(" && "), "-ti"]);
+        }
+        // Given as an argument, the script is a plain command to most sites, and its directives go unread.
+        command.with_file(SCRIPT_WORD, batch.script(self.run).1)
+    }
+
+    fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted {
+        named::submitted(self, batch, &reply.stdout.lines().filter_map(submitted_id).collect::<Vec<_>>(), reply)
     }
 
     fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {
@@ -107,7 +143,12 @@ fn row(line: &str) -> Option<Listed> {
         "USUSP" | "SSUSP" => Status::Running(Some("suspended".to_owned())),
         other => Status::Running(Some(format!("LSF says {other}"))),
     };
-    id.parse::<u64>().is_ok().then(|| Listed { id: id.to_owned(), name: name.to_owned(), status })
+    id.parse::<u64>().ok()?;
+    // An element's index is at the end of its name.
+    Some(match named::split_index(name) {
+        Some((name, index, "")) => Listed { id: format!("{id}[{index}]"), name: name.to_owned(), status },
+        _ => Listed { id: id.to_owned(), name: name.to_owned(), status },
+    })
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! The back ends: each builds its scheduler's commands and reads their replies. None decides a job's state.
 
+mod array;
 mod cobalt;
 mod detect;
 mod direct;
+mod login;
 mod lsf;
 mod named;
 mod pbs;
@@ -10,6 +12,7 @@ mod slurm;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use array::Header;
 pub(crate) use detect::detect_profile;
 
 use crate::error::{Result, Warnings};
@@ -21,9 +24,46 @@ use crate::store::{Stored, Submission};
 pub(crate) const SUBMIT_TIMEOUT_S: u64 = 150;
 
 pub(crate) trait Scheduler {
-    /// How many jobs one submit command can take.
+    /// How many jobs one submit command can take, arrays aside.
     fn batch_size(&self) -> usize {
         1
+    }
+
+    /// Whether it can keep a job waiting until others have ended.
+    fn orders_jobs(&self) -> bool {
+        false
+    }
+
+    fn has_arrays(&self) -> bool {
+        false
+    }
+
+    /// The most jobs in one array. This may ask the scheduler.
+    fn array_limit(&self) -> usize {
+        0
+    }
+
+    fn first_index(&self) -> usize {
+        0
+    }
+
+    /// Whether each element of an array can wait for the one with its index in another.
+    fn pairs_elements(&self) -> bool {
+        false
+    }
+
+    /// The array's id and the index, if `id` is an element's.
+    fn element(&self, _id: &str) -> Option<(String, usize)> {
+        None
+    }
+
+    fn element_id(&self, array: &str, _index: usize) -> String {
+        array.to_owned()
+    }
+
+    /// The script of a batch that is an array.
+    fn dispatcher(&self, _batch: &Batch<'_>) -> Option<String> {
+        None
     }
 
     /// The seconds between polls at first, and at most.
@@ -57,8 +97,21 @@ pub(crate) trait Scheduler {
     }
 }
 
+/// For following and cancelling any of the run's jobs.
 pub(crate) fn of(run: &Stored) -> Box<dyn Scheduler + '_> {
-    match run.manifest.scheduler {
+    let main = of_kind(run, run.manifest.scheduler);
+    if run.manifest.steps.values().all(|step| step.scheduler == run.manifest.scheduler) {
+        return main;
+    }
+    Box::new(login::WithLoginSteps { run, main, login: of_kind(run, SchedulerKind::Direct) })
+}
+
+pub(crate) fn of_job(run: &Stored, job: JobId) -> Box<dyn Scheduler + '_> {
+    of_kind(run, run.step(job).scheduler)
+}
+
+fn of_kind(run: &Stored, kind: SchedulerKind) -> Box<dyn Scheduler + '_> {
+    match kind {
         SchedulerKind::Direct => Box::new(direct::Direct { run }),
         SchedulerKind::Slurm => Box::new(slurm::Slurm { run }),
         SchedulerKind::Lsf => Box::new(lsf::Lsf { run }),
@@ -118,6 +171,31 @@ pub(crate) struct Batch<'a> {
     pub(crate) number: u64,
     pub(crate) jobs: Vec<&'a Job>,
     pub(crate) parallel: usize,
+    /// The jobs' common directives, and the index of each.
+    pub(crate) array: Option<(Header, Vec<usize>)>,
+    pub(crate) after: After,
+}
+
+impl Batch<'_> {
+    /// The id of each job, if the scheduler calls the batch `id`.
+    pub(crate) fn ids(&self, scheduler: &dyn Scheduler, id: &str) -> Vec<String> {
+        let elements =
+            |(_, indices): &(_, Vec<usize>)| indices.iter().map(|index| scheduler.element_id(id, *index)).collect();
+        self.array.as_ref().map_or_else(|| vec![id.to_owned()], elements)
+    }
+}
+
+/// The scheduler's ids of what must have succeeded before a batch starts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct After {
+    pub(crate) jobs: Vec<String>,
+    pub(crate) same_index_in: Vec<String>,
+}
+
+impl After {
+    pub(crate) fn is_blamed_in(refusal: &str) -> bool {
+        mentions(refusal, &["dependency", "no matching job", "unknown job id", "job has finished"])
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -134,6 +212,7 @@ pub(crate) enum Submitted {
     Uncertain(String),
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Question<'a> {
     pub(crate) job: JobId,
     pub(crate) id: Option<&'a str>,
@@ -186,6 +265,12 @@ pub(crate) enum Verdict {
 impl Sighting {
     pub(crate) fn is_active(&self) -> bool {
         !matches!(self.status, Status::Ended(_) | Status::Abandoned)
+    }
+
+    /// Whether the scheduler has given up on what the job waits for.
+    pub(crate) fn is_stranded(&self) -> bool {
+        let is_final = |reason: &String| reason.starts_with("dep_fail") || reason.starts_with("DependencyNever");
+        matches!(&self.status, Status::Queued(Some(reason)) if is_final(reason))
     }
 }
 

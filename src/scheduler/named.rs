@@ -4,9 +4,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::{Answer, Question, SUBMIT_TIMEOUT_S, Sighting, Status, Submitted, mentions, program};
+use super::{
+    Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, array, mentions, program,
+};
 use crate::error::{Error, Result};
 use crate::host::{Command, Host, Reply};
+use crate::input::words;
 use crate::model::{JobId, SchedulerKind};
 use crate::store::Stored;
 
@@ -28,15 +31,28 @@ fn mark(run: &Stored) -> String {
     format!(".{hash:08x}")
 }
 
-/// Runs the first of the scheduler's programs in the job's folder, with `name_option` naming the job.
-pub(super) fn submit(run: &Stored, job: JobId, name_option: &str) -> Command {
-    let name = run.manifest.facts.scheduler_name(job) + &mark(run);
-    let command = program(&run.manifest.commands, run.manifest.scheduler.programs()[0]).options([name_option, &name]);
-    command.dir(&run.job_dir(job)).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+/// Runs the first of the scheduler's programs in the batch's folder, with `name_option` naming it. `suffix` follows the
+/// name.
+pub(super) fn submit(run: &Stored, batch: &Batch<'_>, name_option: &str, suffix: &str) -> Command {
+    let facts = &run.manifest.facts;
+    let name = match batch.array {
+        Some(_) => format!("{}-a{}", words::slug(&facts.name), batch.number),
+        None => facts.scheduler_name(batch.jobs[0].id),
+    };
+    let command = program(&run.manifest.commands, run.manifest.scheduler.programs()[0]);
+    let command = command.options([name_option, &format!("{name}{}{suffix}", mark(run))]);
+    command.dir(&batch.script(run).0).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+}
+
+/// The index in an id such as `123[4]` or `123[4].server`, and what stands before and after its brackets.
+pub(super) fn split_index(id: &str) -> Option<(&str, usize, &str)> {
+    let (before, rest) = id.split_once('[')?;
+    let (index, after) = rest.split_once(']')?;
+    Some((before, index.parse().ok()?, after))
 }
 
 /// `ids` are those on the lines of the reply that have an id's shape.
-pub(super) fn submitted(ids: Vec<String>, reply: &Reply) -> Submitted {
+pub(super) fn submitted(scheduler: &dyn Scheduler, batch: &Batch<'_>, ids: &[String], reply: &Reply) -> Submitted {
     const LIMITS: [&str; 6] =
         ["threshold reached", "job limit", "would exceed", "maximum number of jobs", "maxqueued", "limit of"];
     const NO_ANSWER: [&str; 8] = [
@@ -51,7 +67,7 @@ pub(super) fn submitted(ids: Vec<String>, reply: &Reply) -> Submitted {
     ];
     let said = reply.both_streams();
     match reply.status {
-        Some(0) | None if ids.len() == 1 => Submitted::Accepted { ids, cluster: None },
+        Some(0) | None if ids.len() == 1 => Submitted::Accepted { ids: batch.ids(scheduler, &ids[0]), cluster: None },
         None | Some(0) => Submitted::Uncertain(reply.complaint()),
         _ if !ids.is_empty() || mentions(&said, &NO_ANSWER) => Submitted::Uncertain(reply.complaint()),
         _ if mentions(&said, &LIMITS)
@@ -86,7 +102,12 @@ pub(super) fn query(
         questions.iter().filter_map(|question| Some((question.id?, question))).collect();
     let mark = mark(run);
     let sighting = |row: Listed| {
-        let named = row.name.strip_suffix(&mark).and_then(|name| by_job.get(&name.rsplit('-').next()?.parse().ok()?));
+        let named = row.name.strip_suffix(&mark).and_then(|name| {
+            let number = name.rsplit('-').next()?;
+            let Some(array) = number.strip_prefix('a') else { return by_job.get(&number.parse().ok()?) };
+            let by_link = || by_job.get(&array::job_at(run, array.parse().ok()?, split_index(&row.id)?.1)?);
+            by_id.get(row.id.as_str()).or_else(by_link)
+        });
         // Submitted by hand, a job has the name in its script. Under any other name its id has been recycled.
         let has_plain_name = |question: &&&Question<'_>| {
             row.name.is_empty() || row.name == run.manifest.facts.scheduler_name(question.job)

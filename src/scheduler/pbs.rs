@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::array::Spelling;
 use super::named::{self, Listed};
 use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, mentions, program};
 use crate::error::Result;
@@ -16,7 +17,7 @@ pub(super) struct Pbs<'a> {
 impl Pbs<'_> {
     fn qstat(&self, ids: &[&str], with_history: bool) -> Command {
         let command = program(&self.run.manifest.commands, "qstat").args(with_history.then_some("-x"));
-        command.args(["-f"]).args(ids.iter().copied())
+        command.args(["-f", "-t"]).args(ids.iter().copied())
     }
 
     /// Without ids only live jobs are listed, since a server's whole history can be huge.
@@ -33,15 +34,45 @@ impl Pbs<'_> {
 }
 
 impl Scheduler for Pbs<'_> {
-    fn submit(&self, batch: &Batch<'_>) -> Command {
-        named::submit(self.run, batch.jobs[0].id, "-N").args([layout::JOB_SCRIPT])
+    fn orders_jobs(&self) -> bool {
+        true
     }
 
-    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
+    fn has_arrays(&self) -> bool {
+        true
+    }
+
+    fn array_limit(&self) -> usize {
+        10_000
+    }
+
+    fn element(&self, id: &str) -> Option<(String, usize)> {
+        named::split_index(id).map(|(number, index, server)| (format!("{number}[]{server}"), index))
+    }
+
+    fn element_id(&self, array: &str, index: usize) -> String {
+        array.replacen("[]", &format!("[{index}]"), 1)
+    }
+
+    fn dispatcher(&self, batch: &Batch<'_>) -> Option<String> {
+        let log = format!("-o ^array_index^/{}", layout::SCHEDULER_LOG);
+        let directives = vec![format!("-J {}", batch.index_ranges()), "-j oe".to_owned(), log];
+        let (folder, id) = ("$PBS_O_WORKDIR/$PBS_ARRAY_INDEX", "$PBS_JOBID");
+        Some(batch.dispatcher("#PBS", &Spelling { directives, folder, id, origin: "PBS_O_WORKDIR" }))
+    }
+
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        let after = Some(&batch.after.jobs).filter(|ids| !ids.is_empty());
+        let after = after.into_iter().flat_map(|ids| ["-W".to_owned(), format!("depend=afterok:{}", ids.join(":"))]);
+        named::submit(self.run, batch, "-N", "").args(after).args([batch.script(self.run).1])
+    }
+
+    fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted {
         let is_id = |line: &&str| {
-            !line.contains(' ') && line.split('.').next().is_some_and(|number| number.parse::<u64>().is_ok())
+            !line.contains(' ') && line.split(['.', '[']).next().is_some_and(|number| number.parse::<u64>().is_ok())
         };
-        named::submitted(reply.stdout.lines().map(str::trim).filter(is_id).map(str::to_owned).collect(), reply)
+        let ids: Vec<String> = reply.stdout.lines().map(str::trim).filter(is_id).map(str::to_owned).collect();
+        named::submitted(self, batch, &ids, reply)
     }
 
     fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {

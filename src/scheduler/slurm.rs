@@ -7,27 +7,27 @@ use std::time::Duration;
 
 use regex::Regex;
 
+use super::array::{self, Spelling};
 use super::{
     Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict, job_in, mentions,
     program,
 };
 use crate::error::{Error, Kind, Result, Warnings};
 use crate::host::{self, Command, Replies, Reply, Withheld};
-use crate::input::units;
-use crate::model::layout;
+use crate::input::{units, words};
 use crate::store::Stored;
 
 /// Keeps a command line well below the 128 KiB that Linux allows one argument.
-const IDS_PER_CALL: usize = 10_000;
+const IDS_PER_CALL: usize = 5000;
 
 pub(super) struct Slurm<'a> {
     pub(super) run: &'a Stored,
 }
 
 /// A line of `squeue` or `sacct`.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 struct Row<'a> {
-    id: &'a str,
+    id: String,
     status: Status,
     submitted: Option<f64>,
     dir: &'a str,
@@ -45,11 +45,14 @@ impl Slurm<'_> {
         let users: BTreeSet<u32> =
             self.run.remote_user().map_or_else(|| submitters.chain([host::user_id()]).collect(), |user| [user].into());
         let users = format!("--user={}", users.iter().map(u32::to_string).collect::<Vec<_>>().join(","));
-        self.command(name, cluster).env("SLURM_TIME_FORMAT", "%s").args(["--noheader", &users])
+        self.command(name, cluster)
+            .env("SLURM_TIME_FORMAT", "%s")
+            .env("SLURM_BITSTR_LEN", "0")
+            .args(["--noheader", &users])
     }
 
     fn squeue(&self, cluster: Option<&str>, questions: &[&Question<'_>]) -> Command {
-        self.listing("squeue", cluster, questions).args(["--all", "--states=all", "--format=%i|%T|%r|%V|%Z"])
+        self.listing("squeue", cluster, questions).args(["--all", "--array", "--states=all", "--format=%i|%T|%r|%V|%Z"])
     }
 
     fn sacct(&self, cluster: Option<&str>, questions: &[&Question<'_>]) -> Vec<Command> {
@@ -112,22 +115,26 @@ impl Slurm<'_> {
                     .zip(question.started)
                     .is_some_and(|(submitted, started)| submitted <= started + CLOCK_SLACK_S)
             };
-            let by_folder = job_in(&home, row.dir).filter(|job| asked.contains(job));
+            let in_array = || {
+                let number = array::number_of(&home, row.dir)?;
+                let known = by_id.get(row.id.as_str()).map(|question| question.job);
+                known.or_else(|| array::job_at(self.run, number, self.element(&row.id)?.1))
+            };
+            let by_folder = job_in(&home, row.dir).or_else(in_array).filter(|job| asked.contains(job));
             by_folder.or_else(|| {
-                Some(by_id.get(row.id).filter(|question| !row.dir.starts_with('/') || holds_claim(question))?.job)
+                Some(
+                    by_id
+                        .get(row.id.as_str())
+                        .filter(|question| !row.dir.starts_with('/') || holds_claim(question))?
+                        .job,
+                )
             })
         };
         let sighting = |row: Row<'_>| {
             let cluster = cluster.map(str::to_owned);
-            Some(Sighting {
-                job: owner(&row)?,
-                id: row.id.to_owned(),
-                cluster,
-                submitted: row.submitted,
-                status: row.status,
-            })
+            Some(Sighting { job: owner(&row)?, id: row.id, cluster, submitted: row.submitted, status: row.status })
         };
-        listing.lines().filter_map(row).filter_map(sighting).collect()
+        listing.lines().filter_map(row).flat_map(elements).filter_map(sighting).collect()
     }
 }
 
@@ -141,16 +148,71 @@ impl Scheduler for Slurm<'_> {
         }
     }
 
-    fn submit(&self, batch: &Batch<'_>) -> Command {
-        let command = self.command("sbatch", None).args(["--parsable", layout::JOB_SCRIPT]);
-        command.dir(&self.run.job_dir(batch.jobs[0].id)).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+    fn orders_jobs(&self) -> bool {
+        true
     }
 
-    fn read_submit(&self, _: &Batch<'_>, reply: &Reply) -> Submitted {
+    /// Slurm would expand a `%` in the folder's name, as part of the logs' paths.
+    fn has_arrays(&self) -> bool {
+        !self.run.home().is_some_and(|home| home.to_string_lossy().contains('%'))
+    }
+
+    fn array_limit(&self) -> usize {
+        const USUAL: usize = 1000;
+        let reply = self.run.host.run(&self.command("scontrol", None).args(["show", "config"]));
+        let config = reply.map(|reply| reply.stdout).unwrap_or_default();
+        let setting = |name: &str| {
+            let value = config.split_once(name)?.1.trim_start_matches([' ', '=']);
+            value.split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
+        };
+        // The controller takes two minutes to refuse an array that would fill it.
+        let others = [setting("max_array_tasks"), setting("MaxJobCount").map(|count| count / 2)];
+        others.into_iter().flatten().fold(setting("MaxArraySize").unwrap_or(USUAL), usize::min)
+    }
+
+    fn pairs_elements(&self) -> bool {
+        true
+    }
+
+    fn element(&self, id: &str) -> Option<(String, usize)> {
+        id.split_once('_').and_then(|(array, index)| Some((array.to_owned(), index.parse().ok()?)))
+    }
+
+    fn element_id(&self, array: &str, index: usize) -> String {
+        format!("{array}_{index}")
+    }
+
+    fn dispatcher(&self, batch: &Batch<'_>) -> Option<String> {
+        let (name, indices) = (words::slug(&self.run.manifest.facts.name), batch.index_ranges());
+        let own = [format!("--job-name={name}"), format!("--array={indices}")];
+        let logs = ["--output=%a/job.out", "--error=%a/job.err", "--open-mode=append"].map(str::to_owned);
+        let spelling = Spelling {
+            directives: own.into_iter().chain(logs).collect(),
+            folder: "./$SLURM_ARRAY_TASK_ID",
+            id: "${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID",
+            origin: "SLURM_SUBMIT_DIR",
+        };
+        Some(batch.dispatcher("#SBATCH", &spelling))
+    }
+
+    fn submit(&self, batch: &Batch<'_>) -> Command {
+        let ((dir, script), after) = (batch.script(self.run), &batch.after);
+        let conditions = [("afterok", &after.jobs), ("aftercorr", &after.same_index_in)];
+        let conditions = conditions.into_iter().filter(|(_, ids)| !ids.is_empty());
+        let conditions: Vec<String> = conditions.map(|(kind, ids)| format!("{kind}:{}", ids.join(":"))).collect();
+        let mut command = self.command("sbatch", None).args(["--parsable"]);
+        if !conditions.is_empty() {
+            command =
+                command.args([format!("--dependency={}", conditions.join(",")), "--kill-on-invalid-dep=yes".into()]);
+        }
+        command.args([script]).dir(&dir).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+    }
+
+    fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted {
         const LIMITS: [&str; 4] = ["MaxSubmit", "SubmitJobsLimit", "temporarily unavailable", "temporarily unable"];
         const NO_ANSWER: [&str; 5] = ["timed out", "send/recv", "Zero Bytes", "Unexpected message", "receive failure"];
         if let Some((id, cluster)) = submitted_id(&reply.stdout) {
-            return Submitted::Accepted { ids: vec![id], cluster };
+            return Submitted::Accepted { ids: batch.ids(self, &id), cluster };
         }
         let complaint = reply.complaint();
         match reply.status {
@@ -188,7 +250,8 @@ impl Scheduler for Slurm<'_> {
     }
 
     fn read_log(&self, id: &str, lines: &[String]) -> Option<Verdict> {
-        let notice = format!("*** JOB {id} ON ");
+        // The notice names an element by a number of its own, which we never learn.
+        let notice = if id.contains('_') { "*** JOB ".to_owned() } else { format!("*** JOB {id} ON ") };
         let line = lines.iter().rfind(|line| line.contains(&notice) && line.contains(" CANCELLED AT "))?;
         Some(match line.split_once(" DUE ").map(|(_, cause)| cause.to_uppercase()) {
             Some(cause) if cause.contains("TIME LIMIT") => Verdict::Timeout,
@@ -253,11 +316,24 @@ fn row(line: &str) -> Option<Row<'_>> {
         other => Status::Running(Some(other.to_lowercase())),
     };
     Some(Row {
-        id,
+        id: id.to_owned(),
         status,
         submitted: fields.next().and_then(|time| time.parse().ok()),
         dir: fields.next().unwrap_or_default(),
     })
+}
+
+/// Elements that never started share a row, such as `123_[2,4-12%5]`.
+fn elements(row: Row<'_>) -> Vec<Row<'_>> {
+    const MOST: usize = 4_000_001;
+    let Some((array, written)) = row.id.split_once("_[") else { return vec![row] };
+    let indices = |range: &str| {
+        let (range, step) = range.split_once(':').unwrap_or((range, "1"));
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        Some((first.parse().ok()?..=last.parse::<usize>().ok()?.min(MOST)).step_by(step.parse::<usize>().ok()?.max(1)))
+    };
+    let ranges = written.split(['%', ']']).next().unwrap_or_default().split(',');
+    ranges.filter_map(indices).flatten().map(|index| Row { id: format!("{array}_{index}"), ..row.clone() }).collect()
 }
 
 fn pending_reason(reason: &str) -> String {
@@ -291,6 +367,13 @@ mod tests {
         assert_eq!(id("64\nSubmitted batch job 5120 on cluster north\n").unwrap(), "5120 Some(\"north\")");
         assert_eq!(id("64\n5120\n"), None);
         assert_eq!(id("quota 81\n"), None);
+    }
+
+    #[test]
+    fn a_row_of_waiting_elements_is_split() {
+        let ids = |line| elements(row(line).unwrap()).into_iter().map(|row| row.id).collect::<Vec<_>>();
+        assert_eq!(ids("7_[2,4-8:2%25]|PENDING|None|0|/a"), ["7_2", "7_4", "7_6", "7_8"]);
+        assert_eq!(ids("7_3|RUNNING|None|0|/a"), ["7_3"]);
     }
 
     #[test]

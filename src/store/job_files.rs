@@ -22,6 +22,8 @@ pub(crate) struct Done {
     pub(crate) stage: String,
     pub(crate) signal: Option<String>,
     pub(crate) reason: Option<String>,
+    /// Whether the command was told that its time would soon be up.
+    pub(crate) was_warned: bool,
     pub(crate) command_status: Option<i32>,
     pub(crate) command_start: Option<f64>,
     pub(crate) command_end: Option<f64>,
@@ -33,7 +35,7 @@ impl Claim {
     pub(crate) fn read(job_dir: &Path, attempt: u32) -> Option<Self> {
         let text = read(&layout::claim_file(job_dir, attempt))?;
         let mut fields = text.strip_suffix('\n').into_iter().flat_map(|line| line.splitn(3, ' '));
-        let id = fields.next().map(str::to_owned);
+        let id = fields.next().filter(|id| !id.is_empty()).map(str::to_owned);
         Some(Self { id, time: fields.next().and_then(|time| time.parse().ok()), dir: fields.next().map(PathBuf::from) })
     }
 }
@@ -50,6 +52,7 @@ impl Done {
             stage: field("stage")?.to_owned(),
             signal: field("signal").map(str::to_owned),
             reason: field("reason").map(str::to_owned),
+            was_warned: field("warned").is_some(),
             command_status: field("command_status").and_then(|status| status.parse().ok()),
             command_start: time("command_start"),
             command_end: time("command_end"),

@@ -1,5 +1,6 @@
 //! What has been done to a run: numbered files that never change, each published by whoever takes its number first.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{OnFile, Result};
 use crate::host;
-use crate::model::{JobId, State, layout};
+use crate::model::{Cause, JobId, State, layout};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
@@ -57,18 +58,46 @@ pub(crate) enum Event {
         reason: String,
         exit_code: Option<i32>,
         id: Option<String>,
+        cause: Option<Cause>,
     },
+    /// The job starts over, with these resources changed.
+    Retried {
+        job: JobId,
+        attempt: u32,
+        is_automatic: bool,
+        settings: BTreeMap<String, String>,
+    },
+    Policy(Policy),
+}
+
+/// How jobs are sent. The last `submit` says, and `wait` goes on in the same way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Policy {
+    /// How many jobs the direct runner runs at once.
+    pub(crate) parallel: usize,
+    pub(crate) max_queued: Option<usize>,
+    pub(crate) arrays: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { parallel: 1, max_queued: None, arrays: true }
+    }
 }
 
 impl Event {
     pub(crate) fn jobs(&self) -> &[JobId] {
         match self {
-            Self::Accepted { job, .. } | Self::Ended { job, .. } => std::slice::from_ref(job),
+            Self::Accepted { job, .. } | Self::Ended { job, .. } | Self::Retried { job, .. } => {
+                std::slice::from_ref(job)
+            }
             Self::Requested { jobs }
             | Self::Submitting { jobs, .. }
             | Self::Uncertain { jobs, .. }
             | Self::Unsent { jobs, .. }
             | Self::CancelRequested { jobs } => jobs,
+            Self::Policy(_) => &[],
         }
     }
 }

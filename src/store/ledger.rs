@@ -6,71 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::job_files::UnresetNode;
-use super::journal::{self, Entry, Event};
+use super::Record;
+use super::journal::{self, Entry, Event, Policy};
 use crate::error::{Error, Result, Warnings};
 use crate::host::interrupt;
-use crate::model::{State, layout};
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct Record {
-    pub(crate) state: State,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) reason: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) exit_code: Option<i32>,
-    /// The scheduler's id for the job.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) id: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) cluster: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) requested: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) cancel_requested: bool,
-    /// The number of the journal entry that sent it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) submission: Option<u64>,
-    /// How many answered queries in a row have not found it, and the time of the first.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) missing: Option<(u32, f64)>,
-    /// `None` until the job has ended, and for one without a reset.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(crate) unreset: Option<Vec<UnresetNode>>,
-    /// The last journal entry about it.
-    pub(crate) revision: u64,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-impl Record {
-    /// Attempts count from 1, and `job.sh` names its claim and done file by the number.
-    pub(crate) const ATTEMPT: u32 = 1;
-
-    pub(crate) fn unreset_nodes(&self) -> &[UnresetNode] {
-        self.unreset.as_deref().unwrap_or_default()
-    }
-
-    /// The reason for its state, and any node that it may have left changed.
-    pub(crate) fn explanation(&self) -> Option<String> {
-        let resets = self.unreset_nodes().chunk_by(|a, b| a.status == b.status).map(|nodes| {
-            let names = nodes.iter().map(|unreset| unreset.node.as_str()).collect::<Vec<_>>().join(", ");
-            match nodes[0].status {
-                Some(status) => format!("reset failed with {status} on {names}"),
-                None => format!("reset not confirmed on {names}"),
-            }
-        });
-        self.reason.clone().into_iter().chain(resets).reduce(|first, second| format!("{first}; {second}"))
-    }
-
-    /// Requested, but not sent yet.
-    pub(crate) fn is_held(&self) -> bool {
-        self.state == State::Rendered && self.requested
-    }
-}
+use crate::model::layout;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Submission {
@@ -90,6 +30,9 @@ pub(crate) struct Ledger {
     entries: u64,
     pub(crate) records: Vec<Record>,
     pub(crate) submissions: BTreeMap<u64, Submission>,
+    pub(crate) policy: Policy,
+    /// Whether an entry was damaged, so that the jobs' own files may know more.
+    pub(crate) has_gaps: bool,
     #[serde(skip)]
     run_dir: PathBuf,
     #[serde(skip)]
@@ -113,8 +56,8 @@ impl Ledger {
         Ok(ledger)
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.entries == 0
+    pub(crate) fn entry_count(&self) -> u64 {
+        self.entries
     }
 
     pub(crate) fn catch_up(&mut self) -> Result<()> {
@@ -122,7 +65,7 @@ impl Ledger {
             match entry {
                 Ok(entry) => self.apply(&entry),
                 Err(cause) => {
-                    self.entries += 1;
+                    (self.entries, self.has_gaps, self.is_changed) = (self.entries + 1, true, true);
                     let path = journal::path(&self.run_dir, self.entries);
                     let warning = Error::input(format!("skipping `{}`, which is damaged: {cause}", path.display()));
                     self.warnings.add(warning.note("its jobs are found through the queue and their own files"));
@@ -138,7 +81,7 @@ impl Ledger {
         loop {
             self.catch_up()?;
             let mut events = decide(&self.records);
-            events.retain(|event| !event.jobs().is_empty());
+            events.retain(|event| !event.jobs().is_empty() || matches!(event, Event::Policy(_)));
             if events.is_empty() {
                 return Ok(None);
             }
@@ -161,6 +104,9 @@ impl Ledger {
                 let submission =
                     Submission { time, host: entry.host.clone(), pid, uid, run_dir: run_dir.clone(), is_over: false };
                 self.submissions.insert(self.entries, submission);
+            }
+            if let Event::Policy(policy) = event {
+                self.policy = policy.clone();
             }
             // A refusal that waiting will not cure also ends the wish to send the jobs behind it.
             if matches!(event, Event::Unsent { send_again: false, .. }) {
@@ -187,39 +133,6 @@ impl Ledger {
         self.submissions.retain(|number, _| open.contains(number));
         if let Ok(bytes) = serde_json::to_vec(self) {
             _ = super::draft(&self.run_dir, &bytes).map(|file| file.persist(self.run_dir.join(layout::CACHE)));
-        }
-    }
-}
-
-impl Record {
-    pub(crate) fn apply(&mut self, event: &Event, entry: u64) {
-        match event {
-            Event::Requested { .. } => self.requested = true,
-            Event::CancelRequested { .. } => self.cancel_requested = true,
-            Event::Accepted { id, cluster, .. } => {
-                if matches!(self.state, State::Rendered | State::Unknown) {
-                    (self.state, self.reason, self.missing) = (State::Queued, None, None);
-                }
-                if self.id.is_none() {
-                    (self.id, self.cluster) = (Some(id.clone()), cluster.clone());
-                }
-            }
-            _ if self.state == State::Succeeded => {}
-            Event::Ended { state, reason, exit_code, id, .. } => {
-                (self.state, self.reason, self.exit_code) = (*state, Some(reason.clone()), *exit_code);
-                (self.id, self.missing) = (id.clone(), None);
-            }
-            _ if self.state.is_final() => {}
-            Event::Submitting { .. } => {
-                (self.state, self.submission, self.missing) = (State::Unknown, Some(entry), None);
-                self.reason = Some("the submit command has not answered".to_owned());
-            }
-            Event::Uncertain { reason, .. } if self.state == State::Unknown => self.reason = Some(reason.clone()),
-            Event::Uncertain { .. } => {}
-            Event::Unsent { reason, send_again, .. } => {
-                let (requested, revision) = (*send_again && !self.cancel_requested, self.revision);
-                *self = Self { reason: Some(reason.clone()), requested, revision, ..Self::default() };
-            }
         }
     }
 }

@@ -10,7 +10,9 @@ use super::mirror::Mirror;
 use crate::error::{Error, OnFile, Result};
 use crate::host::Host;
 use crate::input::{Source, Text, yaml};
-use crate::model::{Job, JobId, Metric, ProfilerKind, Remote, Retries, RunFacts, SampleFormat, SchedulerKind, layout};
+use crate::model::{
+    Job, JobId, Metric, Profile, ProfilerKind, Remote, Retries, RunFacts, SampleFormat, SchedulerKind, layout,
+};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -34,7 +36,7 @@ pub(crate) struct Manifest {
     pub(crate) job_file_text: Option<String>,
     /// The profile's file, if it was chosen by path.
     pub(crate) profile_path: Option<PathBuf>,
-    /// The merged job and profile, for the record. They are never read back.
+    /// The merged job and profile, for the record. Of these only the profile's limits are read back.
     pub(crate) job: serde_json::Value,
     pub(crate) profile: serde_json::Value,
 }
@@ -61,6 +63,11 @@ impl Manifest {
     pub(crate) fn changed_job_file(&self) -> Option<&Path> {
         let (path, rendered) = self.job_file.as_deref().zip(self.job_file_text.as_deref())?;
         Source::read(path, yaml::MOST_MEGABYTES).is_ok_and(|now| *now.text != *rendered).then_some(path)
+    }
+
+    /// The profile as it was at the render.
+    pub(crate) fn platform(&self) -> Result<Profile> {
+        Profile::read(&self.facts.platform, yaml::parse(&Source::new(layout::MANIFEST, &self.profile.to_string()))?)
     }
 
     pub(crate) fn read(run_dir: &Path) -> Result<Self> {
@@ -97,6 +104,11 @@ impl Stored {
         if !jobs.iter().map(|job| job.id).eq(0..manifest.job_count) {
             return Err(damaged(&path, &format!("it does not list the run's {} jobs", manifest.job_count)));
         }
+        let is_sound =
+            |job: &Job| manifest.steps.contains_key(&job.step) && job.needs.iter().all(|parent| *parent < job.id);
+        if let Some(job) = jobs.iter().find(|job| !is_sound(job)) {
+            return Err(damaged(&path, &format!("job {} names a step or a job that does not come before it", job.id)));
+        }
         let remote = manifest.remote.as_ref().filter(|_| !dir.join(layout::UPLOADED_FROM).exists());
         let host = remote.map_or_else(|| Host::new(None), |remote| Host::of_run(&dir, remote));
         Ok(Self { dir, manifest, jobs, host, mirror: Mirror::default() })
@@ -104,6 +116,10 @@ impl Stored {
 
     pub(crate) fn name(&self) -> String {
         self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn step(&self, job: JobId) -> &Step {
+        &self.manifest.steps[&self.jobs[job].step]
     }
 
     pub(crate) fn job_dir(&self, id: JobId) -> PathBuf {

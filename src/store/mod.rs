@@ -1,18 +1,21 @@
 //! The run folder: plain files, each with one writer, none appended to and none locked.
 
+pub(crate) mod attempts;
 pub(crate) mod job_files;
 mod journal;
 mod ledger;
 mod manifest;
 mod mirror;
+mod record;
 pub(crate) mod runs;
 mod staging;
 mod upload;
 
-pub(crate) use journal::Event;
-pub(crate) use ledger::{Ledger, Record, Submission};
+pub(crate) use journal::{Event, Policy};
+pub(crate) use ledger::{Ledger, Submission};
 pub(crate) use manifest::{Manifest, Step, Stored};
 pub(crate) use mirror::{Wanted, Watched};
+pub(crate) use record::Record;
 pub(crate) use staging::Staging;
 
 use std::fs::Permissions;

@@ -1,5 +1,6 @@
 //! How each scheduler is asked for resources.
 
+mod amend;
 mod cobalt;
 mod directive;
 mod lsf;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use amend::amend;
 pub(crate) use directive::Directive;
 
 use super::Resources;
@@ -109,7 +111,7 @@ impl SchedulerKind {
     pub(crate) fn programs(self) -> &'static [&'static str] {
         match self {
             Self::Direct => &[],
-            Self::Slurm => &["sbatch", "squeue", "scancel", "sacct", "salloc"],
+            Self::Slurm => &["sbatch", "squeue", "scancel", "sacct", "salloc", "scontrol"],
             Self::Lsf => &["bsub", "bjobs", "bkill"],
             Self::Cobalt | Self::Pbs => &["qsub", "qstat", "qdel"],
         }

@@ -1,0 +1,245 @@
+//! Hands requested jobs to the scheduler, each at most once: a submission is in the journal before its command starts.
+
+use indexmap::IndexMap;
+
+use super::order::{self, Group, Member};
+use super::{Observer, Run, room};
+use crate::error::{Error, Result};
+use crate::host::{self, interrupt};
+use crate::input::words;
+use crate::model::{JobId, Profile, State};
+use crate::scheduler::{self, After, Batch, Scheduler, Submitted};
+use crate::store::{Event, Policy, Record, Stored, attempts};
+
+#[derive(Default)]
+pub(crate) struct Sent {
+    pub(crate) count: usize,
+    /// For each reason, the jobs that it keeps from being sent now.
+    pub(crate) held: IndexMap<String, Vec<JobId>>,
+    /// What stopped the sending.
+    pub(crate) failure: Option<Error>,
+}
+
+impl Sent {
+    pub(crate) fn into_result(mut self) -> Result<Self> {
+        self.failure.take().map_or(Ok(self), Err)
+    }
+
+    pub(super) fn hold(&mut self, reason: &str, jobs: impl IntoIterator<Item = JobId>) {
+        self.held.entry(reason.to_owned()).or_default().extend(jobs);
+    }
+}
+
+/// One pass over the jobs that wait to be sent.
+struct Round<'a> {
+    profile: Profile,
+    sent: &'a mut Sent,
+    observer: &'a mut dyn Observer,
+    total: usize,
+    /// How many jobs to offer in one array, and whether an offer has been too large.
+    offer: usize,
+    was_refused: bool,
+    /// What the scheduler said when it would not take even one more.
+    full: Option<String>,
+    /// The last submission's result, which shares an entry with the next announcement to halve the journal.
+    results: Vec<Event>,
+}
+
+impl Run {
+    pub(super) fn send_held(&mut self, jobs: &[JobId], sent: &mut Sent, observer: &mut dyn Observer) -> Result<()> {
+        let waiting = self.among(jobs, Record::is_held);
+        sent.held.clear();
+        if waiting.is_empty() {
+            return Ok(());
+        }
+        for job in self.among(&waiting, |record| record.attempt > 1) {
+            attempts::number_script(&self.stored, job, self.records()[job].attempt)?;
+        }
+        let offer = self.refusals.first_offer(self.count_in_flight());
+        let (full, offer) = (offer.err().map(str::to_owned), offer.unwrap_or(1));
+        let (profile, total) = (self.stored.manifest.platform()?, sent.count + waiting.len());
+        let mut round = Round { profile, sent, observer, total, offer, was_refused: false, full, results: Vec::new() };
+        let steps: Vec<&[JobId]> =
+            waiting.chunk_by(|a, b| self.stored.jobs[*a].step == self.stored.jobs[*b].step).collect();
+        for step in steps {
+            let outcome = self.send_step(step, &mut round);
+            outcome.and(self.ledger.commit(|_| round.results.clone()))?;
+            round.results.clear();
+        }
+        for (reason, jobs) in &mut sent.held {
+            *jobs = super::among(&self.ledger.records, jobs, Record::is_held);
+            jobs.sort_unstable();
+            for job in jobs {
+                self.ledger.is_changed |=
+                    self.ledger.records[*job].reason.replace(reason.clone()).as_ref() != Some(reason);
+            }
+        }
+        sent.held.retain(|_, jobs| !jobs.is_empty());
+        self.ledger.save();
+        Ok(())
+    }
+
+    fn count_in_flight(&self) -> usize {
+        self.records().iter().filter(|record| record.state.is_in_flight()).count()
+    }
+
+    fn send_step(&mut self, jobs: &[JobId], round: &mut Round<'_>) -> Result<()> {
+        let jobs = self.among(jobs, Record::is_held);
+        let Some(first) = jobs.first() else { return Ok(()) };
+        let scheduler = scheduler::of_job(&self.stored, *first);
+        let order = order::arrange(&self.stored, self.records(), &*scheduler, &jobs, self.ledger.policy.arrays)?;
+        if self.refusals.array_limit.is_none()
+            && round.full.is_none()
+            && order.groups.iter().any(|group| group.header.is_some())
+        {
+            self.refusals.array_limit = Some(array_limit(&round.profile, &*scheduler));
+        }
+        drop(scheduler);
+        for (job, reason) in order.held {
+            round.sent.hold(&reason, [job]);
+        }
+        let ready: Vec<JobId> = order.groups.iter().flat_map(|group| &group.members).map(|(job, _)| *job).collect();
+        if !ready.is_empty() {
+            self.stored.upload(&ready)?;
+        }
+        if attempts::settle_created(&self.stored, &self.among(&ready, |record| record.attempt == 1))? {
+            self.poll()?;
+        }
+        order.groups.iter().try_for_each(|group| self.send_group(group, round))
+    }
+
+    fn send_group(&mut self, group: &Group, round: &mut Round<'_>) -> Result<()> {
+        let mut rest = &group.members[..];
+        while let Some((first, _)) = rest.first() {
+            let (run, policy) = (&self.stored, self.ledger.policy.clone());
+            let scheduler = scheduler::of_job(run, *first);
+            let is_direct = scheduler.batch_size() > 1;
+            let largest = self.refusals.array_limit.unwrap_or(1).min(round.offer).max(1);
+            let size = if group.header.is_some() { largest } else { scheduler.batch_size() };
+            let (stop, mut members, mut limit) = (interrupt::check(), Vec::new(), None);
+            let number = self.ledger.commit(|records| {
+                let full = round.full.clone().filter(|_| !is_direct).map(|words| (0, words));
+                // The last submission's jobs count already, as `unknown`.
+                limit = full.or_else(|| room::left(run, records, &round.profile, policy.max_queued, *first));
+                let room = if stop.is_ok() { limit.as_ref().map_or(size, |(room, _)| size.min(*room)) } else { 0 };
+                members = rest.iter().copied().filter(|(job, _)| records[*job].is_held()).take(room).collect();
+                let jobs = members.iter().map(|(job, _)| *job).collect();
+                [&round.results[..], &[Event::Submitting { jobs, run_dir: run.dir.clone() }]].concat()
+            })?;
+            round.results.clear();
+            let (Some(number), Some(last)) = (number, members.last()) else {
+                if let Some((_, words)) = limit {
+                    round.sent.hold(&words, rest.iter().map(|(job, _)| *job));
+                }
+                return stop;
+            };
+            let taken = rest.iter().position(|member| member == last).map_or(rest.len(), |index| index + 1);
+            let (batch, began) = (batch(run, &*scheduler, number, group, &members, &policy), host::now());
+            let outcome = self
+                .hand_over(&*scheduler, &batch)
+                .unwrap_or_else(|error| Submitted::Refused(error.message().to_owned()));
+            let (is_array, jobs) = (batch.array.is_some(), batch.jobs.iter().map(|job| job.id).collect::<Vec<_>>());
+            drop((batch, scheduler));
+            match outcome {
+                Submitted::Refused(reason) if is_array && reason.to_lowercase().contains("array") => {
+                    self.refusals.array_limit = Some(jobs.len() / 2);
+                    self.note(&Event::Unsent { jobs, reason, send_again: true })?;
+                }
+                // A job that they need has left the queue since the last poll.
+                Submitted::Refused(reason) if group.after != After::default() && After::is_blamed_in(&reason) => {
+                    round.sent.hold(&reason, rest.iter().map(|(job, _)| *job));
+                    return self.note(&Event::Unsent { jobs, reason, send_again: true });
+                }
+                Submitted::AtLimit(reason) => self.back_off(jobs, reason, host::now() - began, round)?,
+                outcome => {
+                    self.conclude(jobs, outcome, round)?;
+                    rest = &rest[taken..];
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// An error means that nothing was queued.
+    fn hand_over(&self, scheduler: &dyn Scheduler, batch: &Batch<'_>) -> Result<Submitted> {
+        let numbered = batch.jobs.iter().map(|job| (job.id, self.records()[job.id].attempt));
+        attempts::close_earlier(&self.stored, &numbered.filter(|(_, attempt)| *attempt > 1).collect::<Vec<_>>())?;
+        if let Some(dispatcher) = scheduler.dispatcher(batch).filter(|_| batch.array.is_some()) {
+            batch.write_array(&self.stored, &dispatcher)?;
+        }
+        Ok(scheduler.read_submit(batch, &self.stored.host.run(&scheduler.submit(batch))?))
+    }
+
+    /// A scheduler refuses a whole array of which a part would fit, so half is offered next.
+    fn back_off(&mut self, jobs: Vec<JobId>, reason: String, seconds: f64, round: &mut Round<'_>) -> Result<()> {
+        /// A command that takes this long to refuse has been trying again by itself.
+        const SLOW_S: f64 = 30.0;
+        (round.offer, round.was_refused) = (jobs.len() / 2, true);
+        self.note(&Event::Unsent { jobs, reason: reason.clone(), send_again: true })?;
+        if round.offer == 0 || seconds > SLOW_S {
+            self.refusals.full = Some((host::now(), self.count_in_flight(), reason.clone()));
+            round.full = Some(reason);
+        }
+        Ok(())
+    }
+
+    fn conclude(&mut self, jobs: Vec<JobId>, outcome: Submitted, round: &mut Round<'_>) -> Result<()> {
+        let (first, count, named) = (jobs[0], jobs.len(), words::job_list(&jobs));
+        match outcome {
+            Submitted::Accepted { ids, cluster } => {
+                let accepted = |(job, id)| Event::Accepted { job, id, cluster: cluster.clone() };
+                round.results.extend(jobs.into_iter().zip(ids).map(accepted));
+            }
+            Submitted::Refused(reason) | Submitted::AtLimit(reason) => {
+                let verb = if count == 1 { "was" } else { "were" };
+                let error = Error::outside(format!("{named} {verb} not submitted: {reason}"));
+                self.note(&Event::Unsent { jobs, reason, send_again: false })?;
+                return Err(error.help(
+                    "if the request is at fault, correct it and render again; else `jobgen submit` sends what is left",
+                ));
+            }
+            Submitted::Uncertain(reason) => {
+                let error = Error::outside(format!("{named} may or may not have been submitted: {reason}"));
+                self.note(&Event::Uncertain { jobs, reason })?;
+                self.poll()?;
+                if self.records()[first].state == State::Unknown {
+                    return Err(error.help("run `jobgen submit` again; it looks for the job before it sends it anew"));
+                }
+            }
+        }
+        if !round.was_refused {
+            round.offer = round.offer.saturating_mul(2);
+        }
+        round.sent.count += count;
+        round.observer.advance(round.sent.count, round.total, "submitted");
+        Ok(())
+    }
+
+    fn note(&mut self, event: &Event) -> Result<()> {
+        self.ledger.commit(|_| vec![event.clone()]).map(drop)
+    }
+}
+
+pub(super) fn array_limit(profile: &Profile, scheduler: &dyn Scheduler) -> usize {
+    profile.max_array_size.map_or_else(|| scheduler.array_limit(), |most| most as usize)
+}
+
+pub(super) fn batch<'a>(
+    run: &'a Stored,
+    scheduler: &dyn Scheduler,
+    number: u64,
+    group: &Group,
+    members: &[Member],
+    policy: &Policy,
+) -> Batch<'a> {
+    let mut members = members.to_vec();
+    members.sort_by_key(|(_, index)| *index);
+    let indices = members.iter().zip(scheduler.first_index()..).map(|((_, fixed), next)| fixed.unwrap_or(next));
+    let array = group.header.clone().filter(|_| members.len() > 1).map(|header| (header, indices.collect()));
+    let mut after = group.after.clone();
+    if let (None, Some(index)) = (&array, members[0].1) {
+        after.jobs.extend(after.same_index_in.drain(..).map(|array| scheduler.element_id(&array, index)));
+    }
+    let jobs = members.iter().map(|(job, _)| &run.jobs[*job]).collect();
+    Batch { number, jobs, parallel: policy.parallel, array, after }
+}

@@ -1,0 +1,183 @@
+//! New attempts: those that a user asks for, and those that `retries` allows.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::poll::Poll;
+use super::{Run, order};
+use crate::error::{Error, Result, Warnings};
+use crate::model::{Job, JobId, Resources, State};
+use crate::plan::check_resources;
+use crate::scheduler::{self, Sighting};
+use crate::store::{Event, Record, Stored, attempts};
+
+/// Resources by name, as they would be written in a job file.
+pub(crate) type Settings = BTreeMap<String, String>;
+
+/// The others shape the job's ranks, and values may be derived from them: changing one makes another experiment.
+const CHANGEABLE: [&str; 8] =
+    ["time", "queue", "account", "qos", "reservation", "memory_per_node", "exclusive", "mail"];
+
+impl Run {
+    /// The jobs that a retry of `jobs` covers.
+    pub(crate) fn retry_candidates(&self, jobs: &[JobId]) -> Vec<JobId> {
+        let failed = self.among(jobs, Record::has_failed);
+        with_skipped(
+            &self.stored,
+            self.records(),
+            &order::with_needed(&self.stored, self.records(), &failed, Record::has_failed),
+        )
+    }
+
+    /// What each of `jobs` would ask for, if the platform allows it.
+    pub(crate) fn changed_resources(
+        &self,
+        jobs: &[JobId],
+        settings: &Settings,
+        warnings: &mut Warnings,
+    ) -> Result<Vec<Resources>> {
+        if let Some(name) = settings.keys().find(|name| !CHANGEABLE.contains(&name.as_str())) {
+            let error = Error::input(format!("a retry cannot change `{name}`"));
+            return Err(error.help(format!("it can change {}; for more, render a new run", CHANGEABLE.join(", "))));
+        }
+        let profile = self.stored.manifest.platform()?;
+        let change = |job: &Job| {
+            let mut resources = job.resources.clone();
+            for (name, text) in settings {
+                resources.set(name, Some(text)).map_err(|error| error.note(format!("in --set {name}")))?;
+            }
+            if !settings.is_empty() && self.stored.step(job.id).scheduler == profile.scheduler {
+                check_resources(&profile, &resources, warnings)?;
+            }
+            Ok(resources)
+        };
+        jobs.iter().map(|job| &self.stored.jobs[*job]).map(change).collect()
+    }
+
+    /// Gives new attempts to those of `jobs` that did not succeed, and returns them. They still have to be sent.
+    pub(crate) fn retry(&mut self, jobs: &[JobId], settings: &Settings) -> Result<Vec<JobId>> {
+        let poll = self.poll()?;
+        if let Some(trouble) = poll.trouble {
+            return Err(trouble.note("nothing was retried"));
+        }
+        self.withdraw_stranded(&poll)?;
+        self.refuse_if_foreign(&self.retry_candidates(jobs))?;
+        let targets = self.retry_candidates(jobs);
+        // A job that was only skipped has not shown that it needs more.
+        let changed = self.among(&targets, |record| record.state != State::Skipped);
+        let changed = if changed.is_empty() { targets.clone() } else { changed };
+        if !settings.is_empty() {
+            let (profile, resources) = (
+                self.stored.manifest.platform()?,
+                self.changed_resources(&changed, settings, &mut Warnings::default())?,
+            );
+            for (job, resources) in changed.iter().zip(&resources) {
+                attempts::change_request(&self.stored, &profile, *job, resources)?;
+            }
+        }
+        self.begin_attempts(&targets, &changed, settings, false)
+    }
+
+    /// Whether `wait` will give the job another attempt.
+    pub(crate) fn is_due(&self, job: JobId) -> bool {
+        let (record, retries) = (&self.records()[job], &self.stored.step(job).retries);
+        let is_covered = record.cause.is_some_and(|cause| retries.after.contains(&cause));
+        record.has_failed() && is_covered && record.retries_used < retries.max && !record.cancel_requested
+    }
+
+    pub(super) fn retry_due(&mut self, jobs: &[JobId]) -> Result<()> {
+        let due: Vec<JobId> = jobs.iter().copied().filter(|job| self.is_due(*job)).collect();
+        if due.is_empty() || self.refuse_if_foreign(&due).is_err() {
+            return Ok(());
+        }
+        self.begin_attempts(&with_skipped(&self.stored, self.records(), &due), &due, &Settings::new(), true).map(drop)
+    }
+
+    /// `settings` and `is_automatic` apply to `causes`. A job that another process has retried meanwhile is left out.
+    fn begin_attempts(
+        &mut self,
+        jobs: &[JobId],
+        causes: &[JobId],
+        settings: &Settings,
+        is_automatic: bool,
+    ) -> Result<Vec<JobId>> {
+        let attempts: Vec<(JobId, u32)> = jobs.iter().map(|job| (*job, self.records()[*job].attempt)).collect();
+        let (causes, mut begun): (HashSet<&JobId>, Vec<JobId>) = (causes.iter().collect(), Vec::new());
+        self.ledger.commit(|records| {
+            let unchanged = attempts
+                .iter()
+                .filter(|(job, attempt)| records[*job].attempt == *attempt && records[*job].has_failed());
+            begun = unchanged.clone().map(|(job, _)| *job).collect();
+            let event = |(job, attempt): &(JobId, u32)| Event::Retried {
+                job: *job,
+                attempt: attempt + 1,
+                is_automatic: is_automatic && causes.contains(job),
+                settings: if causes.contains(job) { settings.clone() } else { Settings::new() },
+            };
+            unchanged.map(event).chain([Event::Requested { jobs: begun.clone() }]).collect()
+        })?;
+        self.apply_settings();
+        self.ledger.save();
+        Ok(begun)
+    }
+
+    /// The scripts of a copied run may still name the original's folder, and so write there.
+    fn refuse_if_foreign(&self, jobs: &[JobId]) -> Result<()> {
+        jobs.iter().try_for_each(|job| super::checks::refuse_old_home(&self.stored, *job))
+    }
+
+    pub(super) fn apply_settings(&mut self) {
+        for (job, record) in self.stored.jobs.iter_mut().zip(&self.ledger.records) {
+            for (name, text) in &record.settings {
+                // They were checked before they were recorded.
+                _ = job.resources.set(name, Some(text));
+            }
+        }
+    }
+
+    /// Takes out of the queue the jobs that wait there for something that will not come.
+    pub(super) fn withdraw_stranded(&mut self, poll: &Poll) -> Result<()> {
+        let (run, records) = (&self.stored, self.records());
+        let fate = |sighting: &Sighting| {
+            let (job, needs) = (sighting.job, &run.jobs[sighting.job].needs);
+            let failed = needs.iter().find(|parent| records[**parent].has_failed());
+            let are_met = !needs.is_empty() && needs.iter().all(|parent| records[*parent].state == State::Succeeded);
+            match failed {
+                _ if records[job].state != State::Queued => None,
+                Some(parent) => Some(super::judge::skipped(job, *parent, records[job].id.clone())),
+                None => (are_met && sighting.is_stranded()).then(|| Event::Unsent {
+                    jobs: vec![job],
+                    reason: "the scheduler missed the end of what it needs".into(),
+                    send_again: true,
+                }),
+            }
+        };
+        let (stranded, events): (Vec<&Sighting>, Vec<(Event, u64)>) = poll
+            .active
+            .iter()
+            .filter_map(|sighting| Some((sighting, (fate(sighting)?, records[sighting.job].revision))))
+            .unzip();
+        if stranded.is_empty() {
+            return Ok(());
+        }
+        scheduler::of(run).cancel(&stranded)?;
+        self.ledger.commit(|records| {
+            let unchanged = events.iter().filter(|(event, revision)| records[event.jobs()[0]].revision == *revision);
+            unchanged.map(|(event, _)| event.clone()).collect()
+        })?;
+        // What needs these is stranded in turn.
+        let poll = self.poll()?;
+        self.withdraw_stranded(&poll)
+    }
+}
+
+/// `jobs`, and those that were skipped for no other reason than these.
+fn with_skipped(run: &Stored, records: &[Record], jobs: &[JobId]) -> Vec<JobId> {
+    let mut chosen: HashSet<JobId> = jobs.iter().copied().collect();
+    for job in run.jobs.iter().filter(|job| records[job.id].state == State::Skipped) {
+        let is_hopeful = |parent: &JobId| chosen.contains(parent) || !records[*parent].has_failed();
+        if job.needs.iter().any(|parent| chosen.contains(parent)) && job.needs.iter().all(is_hopeful) {
+            chosen.insert(job.id);
+        }
+    }
+    (0..records.len()).filter(|job| chosen.contains(job)).collect()
+}

@@ -1,0 +1,134 @@
+//! Jobs with the same directives as one array. Its folder holds a link for each index, to a job's folder, so that the
+//! scheduler writes each job's logs where a single submission would.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::Batch;
+use crate::error::{OnFile, Result};
+use crate::input::{Text, words};
+use crate::model::dialect::Directive;
+use crate::model::{JobId, SchedulerKind, layout};
+use crate::store::Stored;
+
+pub(super) const DISPATCHER: &str = "array.sh";
+
+/// The directives of a `job.sh` on disk, without those that only name the job and its logs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Header {
+    lines: Vec<String>,
+    /// Whether its first line and its logs are as they were rendered.
+    is_usual: bool,
+}
+
+/// How one scheduler spells an array.
+pub(super) struct Spelling {
+    pub(super) directives: Vec<String>,
+    /// Bash words for the folder of the running element, and for its id.
+    pub(super) folder: &'static str,
+    pub(super) id: &'static str,
+    /// The variable that names the folder from which a job was submitted.
+    pub(super) origin: &'static str,
+}
+
+impl Header {
+    pub(crate) fn read(kind: SchedulerKind, name: &str, script: &str) -> Self {
+        let (name_option, logs): (&str, &[&str]) = match kind {
+            SchedulerKind::Slurm => ("--job-name=", &["--output=job.out", "--error=job.err", "--open-mode=append"]),
+            SchedulerKind::Lsf => ("-J ", &["-o scheduler.out"]),
+            SchedulerKind::Pbs => ("-N ", &["-j oe", "-o scheduler.out"]),
+            _ => ("", &[]),
+        };
+        let Some(prefix) = kind.directive_prefix() else { return Self::default() };
+        let is_read =
+            |line: &&str| kind == SchedulerKind::Lsf || line.trim().is_empty() || line.trim().starts_with('#');
+        let options = script.lines().take_while(is_read).filter_map(|line| Some(line.strip_prefix(prefix)?.trim()));
+        let (own, mut lines): (Vec<&str>, Vec<&str>) = options.partition(|line| logs.contains(line));
+        lines.retain(|line| line.strip_prefix(name_option) != Some(name));
+        let is_usual = own.len() == logs.len() && script.starts_with("#!/bin/bash\n");
+        Self { lines: lines.into_iter().map(str::to_owned).collect(), is_usual }
+    }
+
+    /// An edit that jobgen does not understand, or that names a file of the job's, needs a submission of its own.
+    pub(crate) fn fits_array(&self, kind: SchedulerKind) -> bool {
+        const NAME_FILES: [&str; 6] = ["--input", "-i", "--nodefile", "-F", "--bbf", "--export-file"];
+        let fits = |line: &String| {
+            let directive = Directive::read(kind, &Text::named(layout::JOB_SCRIPT, line));
+            directive.is_ok_and(|directive| !NAME_FILES.contains(&directive.option.as_str()))
+        };
+        self.is_usual && self.lines.iter().all(fits)
+    }
+
+    /// Dependencies on the command line would replace these.
+    pub(crate) fn has_dependencies(&self, kind: SchedulerKind) -> bool {
+        let short = if kind == SchedulerKind::Lsf { "-w" } else { "-d" };
+        self.lines
+            .iter()
+            .any(|line| line.starts_with(short) || line.starts_with("--dependenc") || line.contains("depend="))
+    }
+}
+
+impl Batch<'_> {
+    /// The folder from which the batch is submitted, and the script in it.
+    pub(super) fn script(&self, run: &Stored) -> (PathBuf, &'static str) {
+        match self.array {
+            Some(_) => (dir(&run.dir, self.number), DISPATCHER),
+            None => (run.job_dir(self.jobs[0].id), layout::JOB_SCRIPT),
+        }
+    }
+
+    pub(super) fn indices(&self) -> &[usize] {
+        self.array.as_ref().map_or(&[], |(_, indices)| indices)
+    }
+
+    /// Such as `0-4,7`.
+    pub(super) fn index_ranges(&self) -> String {
+        let range = |run: &[usize]| match run {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => run[0].to_string(),
+        };
+        self.indices().chunk_by(|a, b| a + 1 == *b).map(range).collect::<Vec<_>>().join(",")
+    }
+
+    pub(super) fn dispatcher(&self, prefix: &str, spelling: &Spelling) -> String {
+        let Spelling { directives, folder, id, origin } = spelling;
+        let shared = self.array.iter().flat_map(|(header, _)| &header.lines);
+        let header =
+            directives.iter().chain(shared).map(|line| format!("{prefix} {line}\n")).collect::<Vec<_>>().concat();
+        let jobs = words::job_list(&self.jobs.iter().map(|job| job.id).collect::<Vec<_>>());
+        format!(
+            "#!/bin/bash\n{header}\n\
+             # An array of {jobs}. Each index in this folder is a link to the folder of its job.\n\
+             cd -P \"{folder}\" || exit\n\
+             export JOBGEN_ARRAY_ID=\"{id}\" {origin}=$PWD\n\
+             exec bash job.sh\n"
+        )
+    }
+
+    /// Writes the array's folder, and sends it to a remote host.
+    pub(crate) fn write_array(&self, run: &Stored, dispatcher: &str) -> Result<()> {
+        let dir = dir(&run.dir, self.number);
+        fs::create_dir_all(&dir).on_file("create", &dir)?;
+        for (job, index) in self.jobs.iter().zip(self.indices()) {
+            symlink(layout::job_dir(Path::new("../.."), job.id), dir.join(index.to_string()))
+                .on_file("write in", &dir)?;
+        }
+        fs::write(dir.join(DISPATCHER), dispatcher).on_file("write in", &dir)?;
+        run.upload_folder(&dir)
+    }
+}
+
+fn dir(run_dir: &Path, number: u64) -> PathBuf {
+    run_dir.join(format!("{}/{number}", layout::ARRAYS))
+}
+
+/// The number of the array whose folder `path` is.
+pub(super) fn number_of(home: &Path, path: &str) -> Option<u64> {
+    let number = path.rsplit('/').next()?.parse().ok()?;
+    (dir(home, number) == Path::new(path)).then_some(number)
+}
+
+pub(super) fn job_at(run: &Stored, number: u64, index: usize) -> Option<JobId> {
+    dir(&run.dir, number).join(index.to_string()).read_link().ok()?.file_name()?.to_str()?.parse().ok()
+}

@@ -1,0 +1,157 @@
+//! What is known of one job, and how each event changes that.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::job_files::UnresetNode;
+use super::journal::Event;
+use crate::model::{Cause, State};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Record {
+    pub(crate) state: State,
+    /// From 1. `job.sh` names its claim and its done file by it.
+    #[serde(skip_serializing_if = "is_first")]
+    pub(crate) attempt: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) cause: Option<Cause>,
+    /// How many of its attempts `retries` has given it since a user last gave one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) retries_used: u32,
+    /// The resources that retries have changed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) settings: BTreeMap<String, String>,
+    /// The ids of earlier submissions, which the scheduler may still list.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) former_ids: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) reason: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) exit_code: Option<i32>,
+    /// The scheduler's id for the job.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) id: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) cluster: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) requested: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) cancel_requested: bool,
+    /// The number of the journal entry that sent it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) submission: Option<u64>,
+    /// How many answered queries in a row have not found it, and the time of the first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) missing: Option<(u32, f64)>,
+    /// `None` until the job has ended, and for one without a reset.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) unreset: Option<Vec<UnresetNode>>,
+    /// The last journal entry about it.
+    pub(crate) revision: u64,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[allow(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+fn is_first(attempt: &u32) -> bool {
+    *attempt == 1
+}
+
+impl Default for Record {
+    fn default() -> Self {
+        Self {
+            state: State::Rendered,
+            attempt: 1,
+            cause: None,
+            retries_used: 0,
+            settings: BTreeMap::new(),
+            former_ids: Vec::new(),
+            reason: None,
+            exit_code: None,
+            id: None,
+            cluster: None,
+            requested: false,
+            cancel_requested: false,
+            submission: None,
+            missing: None,
+            unreset: None,
+            revision: 0,
+        }
+    }
+}
+
+impl Record {
+    /// Ended in any way but success.
+    pub(crate) fn has_failed(&self) -> bool {
+        self.state.is_final() && self.state != State::Succeeded
+    }
+
+    pub(crate) fn unreset_nodes(&self) -> &[UnresetNode] {
+        self.unreset.as_deref().unwrap_or_default()
+    }
+
+    /// The reason for its state, and any node that it may have left changed.
+    pub(crate) fn explanation(&self) -> Option<String> {
+        let resets = self.unreset_nodes().chunk_by(|a, b| a.status == b.status).map(|nodes| {
+            let names = nodes.iter().map(|unreset| unreset.node.as_str()).collect::<Vec<_>>().join(", ");
+            match nodes[0].status {
+                Some(status) => format!("reset failed with {status} on {names}"),
+                None => format!("reset not confirmed on {names}"),
+            }
+        });
+        self.reason.clone().into_iter().chain(resets).reduce(|first, second| format!("{first}; {second}"))
+    }
+
+    /// Requested, but not sent yet.
+    pub(crate) fn is_held(&self) -> bool {
+        self.state == State::Rendered && self.requested
+    }
+
+    pub(crate) fn apply(&mut self, event: &Event, entry: u64) {
+        match event {
+            Event::Requested { .. } => self.requested = true,
+            Event::CancelRequested { .. } => self.cancel_requested = true,
+            Event::Accepted { id, cluster, .. } => {
+                if matches!(self.state, State::Rendered | State::Unknown) {
+                    (self.state, self.reason, self.missing) = (State::Queued, None, None);
+                }
+                if self.id.is_none() {
+                    (self.id, self.cluster) = (Some(id.clone()), cluster.clone());
+                }
+            }
+            _ if self.state == State::Succeeded => {}
+            Event::Retried { attempt, is_automatic, settings, .. } if *attempt > self.attempt => {
+                self.start_over();
+                self.attempt = *attempt;
+                self.retries_used = if *is_automatic { self.retries_used + 1 } else { 0 };
+                self.settings.extend(settings.clone());
+            }
+            Event::Ended { state, reason, exit_code, id, cause, .. } => {
+                (self.state, self.reason, self.exit_code) = (*state, Some(reason.clone()), *exit_code);
+                (self.id, self.missing, self.cause) = (id.clone(), None, *cause);
+            }
+            _ if self.state.is_final() => {}
+            Event::Submitting { .. } => {
+                (self.state, self.submission, self.missing) = (State::Unknown, Some(entry), None);
+                self.reason = Some("the submit command has not answered".to_owned());
+            }
+            Event::Uncertain { reason, .. } if self.state == State::Unknown => self.reason = Some(reason.clone()),
+            Event::Uncertain { .. } | Event::Retried { .. } | Event::Policy(_) => {}
+            Event::Unsent { reason, send_again, .. } => {
+                let requested = *send_again && !self.cancel_requested;
+                self.start_over();
+                (self.reason, self.requested) = (Some(reason.clone()), requested);
+            }
+        }
+    }
+
+    fn start_over(&mut self) {
+        let Self { attempt, retries_used, settings, mut former_ids, id, revision, .. } = std::mem::take(self);
+        former_ids.extend(id);
+        *self = Self { attempt, retries_used, settings, former_ids, revision, ..Self::default() };
+    }
+}
