@@ -1,0 +1,115 @@
+//! The usual commands, from a laptop.
+
+use std::process::Stdio;
+
+use crate::far::{Far, Link};
+use crate::support::eventually;
+
+over_every_link!(
+    a_sweep_goes_there_and_its_results_come_back,
+    a_poll_is_one_trip_and_a_fetch_takes_only_changes,
+    logs_are_followed_and_jobs_cancelled,
+    edits_go_up_and_a_retry_keeps_the_logs,
+    doctor_checks_the_far_side,
+);
+
+fn a_sweep_goes_there_and_its_results_come_back(link: Link) {
+    let far = Far::new(
+        link,
+        "params: {n: [1, 2, 3]}
+files: [input.txt]
+command: |
+  echo \"got $(<input.txt) {{ n }} in $PWD\"
+  mkdir -p out && echo {{ n }} >'out/a b.csv' && echo '{\"x\": {{ n }}}' >result.json && echo big >unwanted
+  (({{ n }} != 2)) || { echo out of luck >&2; exit 7; }
+metrics: {got: {pattern: 'got {int}'}, x: {file: result.json, json: x}}
+outputs: ['out/*.csv']
+",
+    );
+    far.write("input.txt", "42");
+    assert_eq!(far.counted("render -p far").1, 0);
+    assert_eq!(far.counted("status").1, 0);
+    far.jobgen("submit").ok();
+    far.jobgen("wait").exits(1).says("out of luck");
+    assert_eq!(far.states(), ["succeeded", "failed", "succeeded"]);
+
+    let rows = far.jobgen("collect --json --to gathered").ok().json();
+    assert_eq!((&rows[2]["got"], &rows[2]["x"], &rows[1]["exit_code"]), (&42.into(), &3.into(), &7.into()));
+    assert_eq!(far.read("gathered/2/out/a b.csv"), "3\n");
+    assert!(far.job_file(0, "job.out").contains(&format!("in {}", far.far_job(0).display())));
+    assert!(far.far_job(0).join("unwanted").exists() && !far.job_dir(0).join("unwanted").exists());
+
+    // The host's copy is a run too.
+    let there = far.far_job(0).join("../..");
+    let seen = far.command(env!("CARGO_BIN_EXE_jobgen")).arg("status").arg(there).arg("--json").output().unwrap();
+    assert!(String::from_utf8_lossy(&seen.stdout).contains("\"succeeded\""));
+}
+
+fn a_poll_is_one_trip_and_a_fetch_takes_only_changes(link: Link) {
+    let far = Far::rendered(
+        link,
+        "params: {n: {from: 1, to: 6}}
+command: until [[ -e {{ project_dir }}/go ]]; do sleep 0.2; done; head -c 300000 /dev/zero >data
+outputs: [data]
+",
+    );
+    far.jobgen("submit").ok();
+    let requests = far.bash(r#"grep -al '^receive_run .*-runs' "$LINK"/request.* | wc -l"#).stdout;
+    assert_eq!(requests.trim(), "1");
+    let (status, trips) = far.counted("status");
+    assert_eq!((status.status, trips), (Some(0), 1));
+    far.write(far.project().join("go"), "");
+    far.jobgen("wait").ok();
+    assert_eq!(far.counted("status").1, 0);
+
+    let fetched_bytes = || {
+        far.jobgen("collect").ok();
+        far.link_file("last-reply").metadata().unwrap().len()
+    };
+    assert!(fetched_bytes() > 6 * 300_000);
+    assert!(fetched_bytes() < 30_000);
+    far.write(far.far_job(4).join("data"), "x".repeat(300_000));
+    assert!((300_000..600_000).contains(&fetched_bytes()));
+    assert!(far.job_file(4, "data").starts_with('x'));
+    if link != Link::StandIn {
+        assert_eq!(far.bash(r#"ls "$LINK"/jobgen-ssh-* | wc -l"#).stdout.trim(), "1");
+    }
+}
+
+fn logs_are_followed_and_jobs_cancelled(link: Link) {
+    let far = Far::rendered(link, "command: echo one; until [[ -e go ]]; do sleep 0.1; done; echo two; sleep 600");
+    far.jobgen("submit").ok();
+    let output = std::fs::File::create(far.path("followed")).unwrap();
+    let mut follower = far.jobgen_command("logs --follow --stdout").stdout(output).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the first line is shown", || far.read("followed") == "one\n");
+    far.write(far.far_job(0).join("go"), "");
+    eventually("the second line is shown", || far.read("followed") == "one\ntwo\n");
+    far.jobgen("cancel").ok();
+    assert!(follower.wait().unwrap().success());
+    assert_eq!(far.states(), ["cancelled"]);
+}
+
+fn edits_go_up_and_a_retry_keeps_the_logs(link: Link) {
+    let far = Far::rendered(link, "params: {n: [0, 1, 2]}\ncommand: echo \"as rendered $JOBGEN_ATTEMPT\"; exit {{ n }}");
+    far.jobgen("submit --job 0 --wait").ok();
+    let edit = |path: std::path::PathBuf, old, new| far.write(&path, far.read(&path).replace(old, new));
+    edit(far.job_dir(1).join("launch.sh"), "as rendered", "edited here");
+    edit(far.far_job(2).join("launch.sh"), "as rendered", "edited there");
+    far.jobgen("submit --wait").exits(1);
+    far.jobgen("logs --stdout").ok().prints("edited here 1").prints("edited there 1");
+
+    edit(far.job_dir(1).join("launch.sh"), "exit 1", "exit 0");
+    far.jobgen("retry --wait").exits(1);
+    assert_eq!(far.states(), ["succeeded", "succeeded", "failed"]);
+    far.jobgen("collect").ok();
+    assert_eq!(far.job_file(2, "job.out"), "edited there 2\n");
+    assert_eq!(far.job_file(2, "attempts/1/job.out"), "edited there 1\n");
+}
+
+fn doctor_checks_the_far_side(link: Link) {
+    let far = Far::new(link, "command: 'true'\nvenv: env");
+    far.jobgen("doctor -p far").exits(1).prints("FAILED");
+    far.write(far.project().join("env/bin/activate"), ":");
+    far.jobgen("doctor -p far").ok();
+    far.jobgen("doctor -p far --on-node").ok();
+}
