@@ -29,7 +29,7 @@ pub(crate) struct Check {
 pub(crate) enum Outcome {
     Ok,
     Failed,
-    /// It failed here, but a compute node may differ.
+    /// It failed here and now, but a compute node may differ, or a step has yet to create what it needs.
     Unsure,
 }
 
@@ -40,36 +40,45 @@ impl Check {
     }
 }
 
-pub(crate) fn examine(project: Project, on_node: bool, observer: &mut dyn Observer) -> Result<Vec<Check>> {
+pub(crate) fn examine(mut project: Project, on_node: bool, observer: &mut dyn Observer) -> Result<Vec<Check>> {
     let probe = project.probe(observer)?;
     let host = project.host();
     let mut checks = of_scheduler(&project, &probe, &host)?;
-    let formats: Vec<SampleFormat> =
-        project.loaded.monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect();
-    let is_login_node = project.loaded.profile.scheduler != SchedulerKind::Direct && !on_node;
-    let output = if !on_node {
-        let reply =
-            host.run(&Command::new(["bash", "-c", &probe.checkup]).within(std::time::Duration::from_mins(10)))?;
-        reply.stdout + &reply.stderr
-    } else if checks.iter().all(|check| check.result == Outcome::Ok) {
-        run_as_job(project, &probe.checkup, observer)?
-    } else {
+    if on_node && checks.iter().any(|check| check.result != Outcome::Ok) {
         return Ok(checks);
-    };
+    }
+    for (name, checkup) in &probe.checkups {
+        let step = project.step(Some(name))?;
+        let formats: Vec<SampleFormat> = step.monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect();
+        let is_login_node = step.scheduler != SchedulerKind::Direct && !on_node;
+        let output = if on_node && !step.login {
+            run_as_job(&mut project, name, checkup, observer)?
+        } else {
+            let reply = host.run(&Command::new(["bash", "-c", checkup]).within(std::time::Duration::from_mins(10)))?;
+            reply.stdout + &reply.stderr
+        };
+        let prefix = if project.steps.len() > 1 { format!("{name}: ") } else { String::new() };
+        let found = of_environment(&output, &formats, is_login_node)?;
+        checks.extend(found.into_iter().map(|check| Check { name: format!("{prefix}{}", check.name), ..check }));
+    }
+    Ok(checks)
+}
+
+/// Reads what a step's checkup has printed.
+fn of_environment(output: &str, formats: &[SampleFormat], is_login_node: bool) -> Result<Vec<Check>> {
     let mut found: Vec<Check> = output.lines().filter_map(reported_check).collect();
     if !output.lines().any(|line| line == "jobgen-checked") {
         let last = output.lines().rfind(|line| !line.starts_with("jobgen-")).unwrap_or("they printed nothing more");
         found.push(Check::new("the checks ran to their end", false, last, "see what stopped them"));
     } else if !formats.is_empty() {
-        found.push(of_samplers(&output, &formats)?);
+        found.push(of_samplers(output, formats)?);
     }
     let needs_node = |check: &&mut Check| ["samplers", "CUPTI"].iter().any(|name| check.name.starts_with(name));
     for check in found.iter_mut().filter(|check| is_login_node && check.result == Outcome::Failed).filter(needs_node) {
         check.result = Outcome::Unsure;
         check.fix = Some("a compute node may differ; check there with --on-node".to_owned());
     }
-    checks.append(&mut found);
-    Ok(checks)
+    Ok(found)
 }
 
 fn of_scheduler(project: &Project, probe: &Probe, host: &Host) -> Result<Vec<Check>> {
@@ -108,7 +117,8 @@ fn of_scheduler(project: &Project, probe: &Probe, host: &Host) -> Result<Vec<Che
 fn reported_check(line: &str) -> Option<Check> {
     let fields: Vec<&str> = line.strip_prefix("jobgen-check|")?.splitn(4, '|').collect();
     let [result, check, found, fix] = fields[..] else { return None };
-    Some(Check::new(check, result == "ok", words::one_line(found.trim()), fix))
+    let check = Check::new(check, result == "ok", words::one_line(found.trim()), fix);
+    Some(if result == "unsure" { Check { result: Outcome::Unsure, ..check } } else { check })
 }
 
 /// Reads the samples just as `collect` will read a job's.
@@ -137,10 +147,11 @@ fn of_samplers(output: &str, formats: &[SampleFormat]) -> Result<Check> {
 }
 
 /// The run gets no number, so that it never becomes the default one.
-fn run_as_job(project: Project, checkup: &str, observer: &mut dyn Observer) -> Result<String> {
+fn run_as_job(project: &mut Project, step: &str, checkup: &str, observer: &mut dyn Observer) -> Result<String> {
     let dir = Path::new(layout::RUNS).join(format!("doctor-{:.0}-{}", host::now(), std::process::id()));
     let command = Text::named("the checks", &format!("{{% raw %}}{checkup}{{% endraw %}}"));
-    let mut run = Run::open(project.reduced_to(command).write(Some(&dir), &mut ())?.0)?;
+    project.reduce_to(step, &command);
+    let mut run = Run::open(project.write(Some(&dir), &mut ())?.0)?;
     let sent = run.send(&[0], &Sending::default(), observer).and_then(Sent::into_result);
     if let Err(error) = sent.and_then(|_| run.wait_for(&[0], &Waiting::default(), observer)) {
         observer

@@ -15,6 +15,7 @@ variants:
   setup: {setup: echo set, container: {image: i.sif, bind: ["/a,b", "/c:/d:ro"]}, profiler: nsys, command: "a; b"}
   reset: {reset: [echo one, echo two], container: {image: i, runtime: docker}, profiler: {name: cupti, version: "10.1"}}
   power: {monitors: [power, ipmi], profiler: rocprofv3, command: ./program}
+  steps: {command: null, steps: {a: {login: true, creates: ~/a, command: ./a}, b: {needs: [a], creates: $B, command: ./b}}}
   full:
     setup: [echo one, echo two]
     reset: echo reset
@@ -37,7 +38,7 @@ fn rendered_scripts_are_clean() {
         let name = platform["name"].as_str().unwrap();
         let is_generic = name == "local" || platform["scheduler"] == name;
         let variants = if is_generic {
-            &["plain", "ranks", "once", "mpi", "setup", "reset", "power", "full"][..]
+            &["plain", "ranks", "once", "mpi", "setup", "reset", "power", "steps", "full"][..]
         } else {
             &["plain"]
         };
@@ -46,5 +47,5 @@ fn rendered_scripts_are_clean() {
         }
     }
     // SC2016 remarks on any `$` in single quotes, which is how a value stays text.
-    sandbox.bash("shellcheck --exclude=SC2016 jobgen-runs/*/jobs/0/*.sh").ok();
+    sandbox.bash("shellcheck --exclude=SC2016 jobgen-runs/*/jobs/[01]/*.sh").ok();
 }

@@ -8,7 +8,8 @@ use serde_json::{Map, Value};
 use super::console;
 use crate::engine::Run;
 use crate::error::Result;
-use crate::model::{Job, JobId, Profile, Resources, SchedulerKind, State, layout};
+use crate::model::{Job, JobId, Resources, SchedulerKind, State, layout};
+use crate::project::Project;
 use crate::store::Record;
 
 #[derive(Serialize)]
@@ -49,9 +50,10 @@ impl<'a> JobView<'a> {
     }
 }
 
-pub(super) fn print_plan(profile: &Profile, jobs: &[Job]) -> Result<()> {
-    let jobs = jobs.iter().map(|job| JobView::new(job, profile.scheduler, None)).collect();
-    console::print_json(&Document { run: None, platform: &profile.name, jobs })
+pub(super) fn print_plan(project: &Project, jobs: &[Job]) -> Result<()> {
+    let view = |job| Ok(JobView::new(job, project.step(Some(&job.step))?.scheduler, None));
+    let jobs = jobs.iter().map(view).collect::<Result<_>>()?;
+    console::print_json(&Document { run: None, platform: &project.loaded.profile.name, jobs })
 }
 
 pub(super) fn print_run(run: &Run, jobs: &[JobId]) -> Result<()> {
@@ -71,7 +73,9 @@ pub(super) fn print_run(run: &Run, jobs: &[JobId]) -> Result<()> {
                 .as_ref()
                 .map(|nodes| nodes.iter().map(|unreset| unreset.node.as_str()).collect()),
         };
-        JobView::new(&stored.jobs[*id], stored.manifest.scheduler, Some(on_disk))
+        let job = &stored.jobs[*id];
+        let step = stored.manifest.steps.get(&job.step);
+        JobView::new(job, step.map_or(stored.manifest.scheduler, |step| step.scheduler), Some(on_disk))
     };
     let jobs = jobs.iter().map(view).collect();
     console::print_json(&Document { run: Some(&stored.dir), platform: &stored.manifest.facts.platform, jobs })

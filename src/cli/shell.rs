@@ -16,6 +16,9 @@ pub(super) struct Shell {
     /// Print the command and the environment, and run nothing
     #[arg(long)]
     dry_run: bool,
+    /// The step whose first job to take [default: the first that is neither `once` nor `login`]
+    #[arg(long, value_name = "NAME")]
+    step: Option<String>,
     #[command(flatten)]
     job: JobArguments,
 }
@@ -24,8 +27,12 @@ impl Shell {
     pub(super) fn run(self) -> Result<ExitCode> {
         const PREFIX: &str = ".jobgen-shell";
         let project = self.job.load()?;
-        let (kind, commands) = (project.loaded.profile.scheduler, &project.loaded.profile.commands);
-        let Allocation { options, start_up, job_count } = project.allocation(&mut Console::default())?;
+        let step = project.step(self.step.as_deref())?;
+        let (kind, commands) = (step.scheduler, &project.loaded.profile.commands);
+        let Allocation { options, start_up, job_count } = project.allocation(step, &mut Console::default())?;
+        if project.steps.len() > 1 {
+            console::say(format!("This is step `{}`; --step chooses another.", step.name.text));
+        }
         if job_count > 1 {
             console::say(format!("This is the first of {job_count} jobs; --set chooses other values."));
         }

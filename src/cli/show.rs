@@ -19,14 +19,16 @@ pub(super) struct Show {
 impl Show {
     pub(super) fn run(self) -> Result<()> {
         let (run, mut jobs) = self.target.select()?;
-        if self.target.selection.is_everything() && jobs.len() > 1 {
-            console::say(format!("This is the first of {} jobs; --job ID shows another.", jobs.len()));
-            jobs.truncate(1);
+        let (stored, count) = (&run.stored, jobs.len());
+        if self.target.selection.is_everything() {
+            jobs.dedup_by_key(|job| &stored.jobs[*job].step);
+        }
+        if jobs.len() < count {
+            let which = if jobs.len() == 1 { "This is the first of" } else { "These are each step's first, of" };
+            console::say(format!("{which} {count} jobs; --job ID shows another."));
         }
         if self.brief {
-            return jobs
-                .iter()
-                .try_for_each(|job| print_brief(&run.stored.job_dir(*job), run.stored.manifest.scheduler));
+            return jobs.iter().try_for_each(|job| print_brief(&stored.job_dir(*job), stored.manifest.scheduler));
         }
         for path in jobs.iter().flat_map(|job| layout::SCRIPTS.map(|script| run.stored.job_dir(*job).join(script))) {
             if !is_script(&path) {

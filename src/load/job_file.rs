@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::blocks::{self, Block};
+use super::command_line::AddedParam;
 use super::merge::{Order, merge};
 use super::profiles::{self, Profiles};
-use super::samplers::{self, Monitor};
-use super::{SearchPath, command_line, examples, remote};
+use super::{SearchPath, command_line, examples, remote, steps};
 use crate::error::{Error, OnFile, Result, Warnings};
-use crate::input::{Node, Source, Text, words, yaml};
-use crate::model::{Profile, Remote, RunFacts, Spec, spec};
+use crate::input::{Node, Origin, Source, Text, words, yaml};
+use crate::model::spec::{self, STEPS};
+use crate::model::{Profile, Remote, RunFacts};
 
 pub(crate) const JOB_FILE: &str = "jobgen.yaml";
 const FILE_ONLY_KEYS: [&str; 3] = ["platform", "per_platform", "variants"];
@@ -37,18 +38,18 @@ pub struct Options {
 }
 
 pub(crate) struct Loaded {
-    pub(crate) spec: Spec,
     pub(crate) profile: Profile,
     pub(crate) facts: RunFacts,
     /// The job file's folder on this machine.
     pub(crate) source_dir: PathBuf,
     pub(crate) remote: Option<Remote>,
     pub(crate) blocks: Vec<Block>,
-    pub(crate) monitors: Vec<Monitor>,
-    /// The merged job, for the manifest.
+    /// The merged job.
     pub(crate) tree: Node,
+    /// The start of the job file.
+    pub(crate) origin: Origin,
     /// Parameters that only `--set` gave, which are typos unless something reads them.
-    pub(crate) added_params: Vec<Text>,
+    pub(crate) added_params: Vec<AddedParam>,
     /// The job file's path and text, if there is one.
     pub(crate) job_file: Option<(PathBuf, String)>,
     /// The profile's file, if it was chosen by path.
@@ -67,7 +68,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
         None => Source::new("the command line", ""),
     };
     let mut file = yaml::parse(&source)?;
-    file.fields(&[&spec::KEYS[..], &FILE_ONLY_KEYS].concat())?;
+    file.fields(&[&spec::KEYS[..], &[STEPS], &FILE_ONLY_KEYS].concat())?;
     let [platform, per_platform, variants] = FILE_ONLY_KEYS.map(|key| file.remove(key).filter(|node| !node.is_null()));
     let project_dir = path.as_ref().and_then(|path| path.parent()).unwrap_or(&here).to_owned();
 
@@ -98,12 +99,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     }
     let added_params = apply_command_line(&mut tree, options, remote.is_none().then_some(&here), &mut warnings)?;
 
-    let mut spec = Spec::read(&tree)?;
-    spec.wrap_in(&profile.defaults)?;
-    if spec.command.is_none() {
-        return Err(file.error("the job has no `command`").help("add one, such as `command: ./my_program`"));
-    }
-    let name = spec.name.as_ref().map(|name| name.text.clone()).or_else(|| default_name(path.as_deref(), options));
+    let name = tree.get("name").map(Node::string).transpose()?.or_else(|| default_name(path.as_deref(), options));
     let facts = RunFacts {
         name: name.unwrap_or_else(|| "job".to_owned()),
         platform: profile.name.clone(),
@@ -112,17 +108,15 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
         project_dir: remote.as_ref().map_or_else(|| project_dir.clone(), Remote::absolute_dir),
     };
     let blocks = blocks::find(&search, &lineage)?;
-    let monitors = samplers::monitors(&tree, &profile)?;
     let job_file = path.map(|path| (path, source.text.to_string()));
     Ok(Loaded {
-        spec,
         profile,
         facts,
         source_dir: project_dir,
         remote,
         blocks,
-        monitors,
         tree,
+        origin: file.origin,
         added_params,
         job_file,
         profile_path,
@@ -167,7 +161,8 @@ fn overlays(node: Option<&Node>) -> Result<Vec<(&str, &Node)>> {
     let Some(node) = node else { return Ok(Vec::new()) };
     let overlays = node.all_entries()?;
     for (_, overlay) in &overlays {
-        let fields = overlay.fields(&spec::KEYS)?;
+        let fields = overlay.fields(&[&spec::KEYS[..], &[STEPS]].concat())?;
+        fields.read(STEPS, steps::check_keys)?;
         fields.read("resources", |resources| resources.fields(&crate::model::Resources::NAMES))?;
     }
     Ok(overlays)
@@ -213,15 +208,15 @@ fn apply_command_line(
     options: &Options,
     here: Option<&Path>,
     warnings: &mut Warnings,
-) -> Result<Vec<Text>> {
+) -> Result<Vec<AddedParam>> {
     let mut added_params = Vec::new();
     if !options.command.is_empty() {
+        tree.remove(STEPS);
         merge(tree, &command_line::command(&options.command, here), Order::Base);
     }
     for setting in &options.settings {
-        let (layer, added) = command_line::setting(setting, tree, warnings)?;
+        let added = command_line::set(setting, tree, warnings)?;
         added_params.extend(added.filter(|_| options.command.is_empty()));
-        merge(tree, &layer, Order::Base);
     }
     if let Some(account) = &options.account {
         merge(tree, &command_line::account(account), Order::Base);

@@ -3,6 +3,7 @@
 pub(crate) mod blocks;
 mod command_line;
 pub(crate) mod examples;
+mod inherit;
 mod job_file;
 mod merge;
 pub(crate) mod paths;
@@ -10,8 +11,10 @@ pub(crate) mod profiles;
 mod remote;
 pub(crate) mod samplers;
 mod search;
+pub(crate) mod steps;
 pub(crate) mod table;
 
 pub use job_file::Options;
 pub(crate) use job_file::{JOB_FILE, Loaded, load};
 pub(crate) use search::SearchPath;
+pub(crate) use steps::StepSpec;

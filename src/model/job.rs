@@ -52,6 +52,7 @@ impl Job {
             scope.insert_value(name, columns.get(name).map(value::from_json).into());
         }
         scope.insert(REPETITION, &0);
+        scope.insert("step", &self.step);
         let (nodes, tasks_per_node) = self.resources.shape(RunFacts::has_scheduler(scope));
         scope.insert("nodes", &nodes);
         scope.insert("tasks", &self.resources.task_count());
@@ -64,8 +65,9 @@ impl Job {
 
     /// The names that [`Self::fill_scope`] sets for any of `jobs`.
     pub(crate) fn names_of(jobs: &[Self]) -> Vec<String> {
-        let params = jobs.first().into_iter().flat_map(|job| job.params.keys().cloned());
-        params.chain(Self::stored_names().map(str::to_owned)).collect()
+        let params = jobs.chunk_by(|a, b| a.step == b.step).flat_map(|step| step[0].params.keys().cloned());
+        let names: indexmap::IndexSet<String> = params.chain(Self::stored_names().map(str::to_owned)).collect();
+        names.into_iter().collect()
     }
 
     /// The names that [`Self::fill_scope`] sets, parameters aside.
@@ -75,7 +77,7 @@ impl Job {
             .into_iter()
             .chain(RunFacts::NAMES)
             .chain(RunFacts::JOB_NAMES)
-            .chain([REPETITION])
+            .chain([REPETITION, "step"])
     }
 }
 

@@ -95,6 +95,12 @@ impl Resources {
         Ok(())
     }
 
+    pub(crate) fn keep_only(&mut self, is_kept: impl Fn(&str) -> bool) {
+        for name in Self::NAMES.into_iter().filter(|name| !is_kept(name)) {
+            _ = self.parse(name, None);
+        }
+    }
+
     /// The fewest nodes that the job can get.
     pub(crate) fn node_count(&self) -> u32 {
         let needed = self.tasks.zip(self.tasks_per_node).map(|(tasks, per_node)| tasks.div_ceil(per_node.max(1)));

@@ -62,10 +62,13 @@ const TAKEN_NAMES: [&str; 15] = [
 
 const USUAL_HOOK_TIMEOUT_S: u64 = 600;
 
+pub(crate) const MOST_DECK_MEGABYTES: u64 = 16;
+
 pub(crate) const REPETITION: &str = "repetition";
+/// A key of the job file, and the name under which templates see the needed steps. A parameter may take it.
+pub(crate) const STEPS: &str = "steps";
 
 pub(crate) struct Spec {
-    pub(crate) name: Option<Text>,
     /// Resources and parameters, in the order written.
     pub(crate) variables: Vec<Variable>,
     pub(crate) conditions: Vec<Text>,
@@ -94,6 +97,9 @@ pub(crate) struct Spec {
     pub(crate) retries: Retries,
     pub(crate) metrics: Vec<Metric>,
     pub(crate) outputs: Vec<Text>,
+    /// The steps that must succeed first.
+    pub(crate) needs: Vec<String>,
+    pub(crate) creates: Option<Text>,
 }
 
 pub(crate) struct Conda {
@@ -124,7 +130,6 @@ impl Spec {
         let fields = node.fields(&KEYS)?;
         let variables = variables(node)?;
         Ok(Self {
-            name: fields.text("name")?,
             conditions: fields.texts("where")?,
             repeat: fields.text("repeat")?,
             directives: fields.read("directives", directives)?.unwrap_or_default(),
@@ -152,6 +157,8 @@ impl Spec {
             metrics: metrics(fields, &variables)?,
             outputs: fields.texts("outputs")?,
             variables,
+            needs: Vec::new(),
+            creates: None,
         })
     }
 
@@ -160,7 +167,7 @@ impl Spec {
         (self.launcher, self.command) = (Some(command.with("none")), Some(command));
         (self.conda, self.venv, self.workdir, self.profiler) = (None, None, None, None);
         (self.container, self.success) = (Container::default(), Success::default());
-        self.retries = Retries::default();
+        (self.retries, self.creates) = (Retries::default(), None);
         for texts in [&mut self.modules, &mut self.setup, &mut self.before, &mut self.after, &mut self.reset] {
             texts.clear();
         }

@@ -3,10 +3,14 @@
 mod column;
 mod limits;
 mod order;
+mod pairing;
 mod slot;
 mod sweep;
 mod unread;
+mod walk;
 
 pub(crate) use limits::LimitCheck;
-pub(crate) use sweep::{Sweep, Tally};
+pub(crate) use pairing::Pairing;
+pub(crate) use sweep::Sweep;
 pub(crate) use unread::warn_of_unread;
+pub(crate) use walk::Tally;

@@ -30,7 +30,7 @@ pub(super) enum Role {
     DerivedShape {
         reads_other: bool,
     },
-    /// `job_id` and `job_dir`.
+    /// `job_id`, `job_dir` and `steps`.
     JobNumber,
 }
 
@@ -86,7 +86,7 @@ impl Slot {
 
     pub(super) fn provides(&self, name: &str) -> bool {
         match self.role {
-            Role::JobNumber => crate::model::RunFacts::JOB_NAMES.contains(&name),
+            Role::JobNumber => crate::model::RunFacts::JOB_NAMES.contains(&name) || name == crate::model::spec::STEPS,
             Role::Resource => self.name == name || Resources::column(&self.name) == name,
             Role::Param | Role::DerivedTasks | Role::DerivedShape { .. } => self.name == name,
         }
@@ -95,6 +95,13 @@ impl Slot {
     /// Whether it is written as an axis. An expression may turn out to be one too.
     pub(super) fn is_written_as_axis(&self) -> bool {
         !matches!(self.source, Source::One(_) | Source::Nothing)
+    }
+
+    pub(super) fn gives_list(&self, engine: &Engine, scope: &Scope) -> bool {
+        match &self.source {
+            Source::One(item) => item.evaluate(engine, scope).is_ok_and(|value| value.is_array()),
+            _ => self.is_written_as_axis(),
+        }
     }
 
     /// The length of a list, which is known whatever its items read.

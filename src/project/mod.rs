@@ -12,17 +12,21 @@ pub(crate) use walk::Totals;
 use crate::engine::{Observer, Run};
 use crate::error::{Error, Result};
 use crate::host::Command;
-use crate::input::{value, words};
-use crate::load::{self, Loaded, Options};
-use crate::model::{Job, MAIN_STEP, Remote, SchedulerKind, layout};
+use crate::input::{Engine, value, words};
+use crate::load::{self, Loaded, Options, StepSpec};
+use crate::model::spec::STEPS;
+use crate::model::{Job, Remote, SchedulerKind, layout};
+use crate::plan::Sweep;
 use crate::render;
 use crate::store::{Manifest, Staging, Step};
 
 /// A job file merged with its platform, ready to be rendered.
 pub struct Project {
     pub(crate) loaded: Loaded,
-    /// Whether only the first job is wanted, made as small as the platform allows.
-    is_trial: bool,
+    /// Each after those that it needs.
+    pub(crate) steps: Vec<StepSpec>,
+    /// The step of which only the first job is wanted, made as small as the platform allows.
+    trial: Option<String>,
 }
 
 impl Project {
@@ -35,7 +39,15 @@ impl Project {
     }
 
     pub(crate) fn read(options: &Options) -> Result<Self> {
-        load::load(options).map(|loaded| Self { loaded, is_trial: false })
+        let loaded = load::load(options)?;
+        let steps = steps_of(&loaded)?;
+        if let Some(StepSpec { name, .. }) = steps.iter().find(|step| step.spec.command.is_none()) {
+            let owner = loaded.tree.get(STEPS).map_or("the job".to_owned(), |_| format!("step `{}`", name.text));
+            return Err(name
+                .error(format!("{owner} has no `command`"))
+                .help("add one, such as `command: ./my_program`"));
+        }
+        Ok(Self { loaded, steps, trial: None })
     }
 
     /// Checks every job and writes a run: into `dir`, or else under `jobgen-runs` in the current folder.
@@ -57,17 +69,17 @@ impl Project {
     }
 
     pub(crate) fn write(&self, dir: Option<&Path>, observer: &mut dyn Observer) -> Result<(PathBuf, Totals)> {
-        let Loaded { spec, profile, facts, tree, monitors, .. } = &self.loaded;
+        let Loaded { profile, facts, tree, .. } = &self.loaded;
         let mut staging = dir.map_or_else(|| Staging::numbered(&self.run_name()), Staging::at)?;
         let remote = self.remote_run(staging.target());
         let dir = remote.as_ref().map_or_else(|| staging.target().to_owned(), Remote::absolute_dir);
         let totals = self.walk(&dir, observer, &mut |point| staging.add_job(&point.job, &point.entries))?;
-        if profile.scheduler == SchedulerKind::Direct {
+        if self.steps.iter().any(|step| step.scheduler == SchedulerKind::Direct) {
             staging.add_script(layout::RUNNER, render::runner_script())?;
         }
-        let step = Step {
-            scheduler: profile.scheduler,
-            once: false,
+        let stored = |StepSpec { spec, monitors, scheduler, once, .. }: &StepSpec| Step {
+            scheduler: *scheduler,
+            once: *once,
             retries: spec.retries.clone(),
             metrics: spec.metrics.clone(),
             outputs: spec.outputs.clone(),
@@ -86,8 +98,8 @@ impl Project {
             scheduler: profile.scheduler,
             commands: profile.commands.clone(),
             grace_s: profile.grace_s,
-            job_count: if self.is_trial { 1 } else { totals.tally.kept },
-            steps: [(MAIN_STEP.to_owned(), step)].into(),
+            job_count: if self.trial.is_some() { 1 } else { totals.tally.kept },
+            steps: self.steps.iter().map(|step| (step.name.text.clone(), stored(step))).collect(),
             job_file: self.loaded.job_file.as_ref().map(|(path, _)| path.clone()),
             job_file_text: self.loaded.job_file.as_ref().map(|(_, text)| text.clone()),
             profile_path: self.loaded.profile_path.clone(),
@@ -102,6 +114,13 @@ impl Project {
     }
 }
 
+fn steps_of(loaded: &Loaded) -> Result<Vec<StepSpec>> {
+    load::steps::read(loaded, &|spec| {
+        let mut engine = Engine::new();
+        Ok(Sweep::compile(spec, &loaded.source_dir, &mut engine)?.axes(&engine, &loaded.facts))
+    })
+}
+
 /// Has `run` use the `metrics` and `outputs` of `job_file`, for as long as it is open.
 pub(crate) fn adopt_results(run: &mut Run, job_file: &Path) -> Result<()> {
     let manifest = &mut run.stored.manifest;
@@ -110,18 +129,19 @@ pub(crate) fn adopt_results(run: &mut Run, job_file: &Path) -> Result<()> {
         file: Some(job_file.to_owned()),
         platform: Some(profile_path.unwrap_or_else(|| manifest.facts.platform.clone())),
         variants: manifest.facts.variants.clone(),
-        // Nothing is run, so the file needs no command of its own.
-        command: vec![":".to_owned()],
         ..Options::default()
     };
-    let spec = load::load(&options)?.spec;
-    let is_param = |name: &String| run.stored.jobs.first().is_some_and(|job| job.params.contains_key(name));
-    if let Some(metric) = spec.metrics.iter().find(|metric| is_param(&metric.name)) {
-        let message = format!("`{}` is a metric in `{}`, but a parameter of the run", metric.name, job_file.display());
-        return Err(Error::input(message).help("rename the metric"));
-    }
-    if let Some(step) = manifest.steps.get_mut(MAIN_STEP) {
-        (step.metrics, step.outputs) = (spec.metrics, spec.outputs);
+    for StepSpec { name, spec, .. } in steps_of(&load::load(&options)?)? {
+        let first = run.stored.jobs.iter().find(|job| job.step == name.text);
+        let is_param = |name: &String| first.is_some_and(|job| job.params.contains_key(name));
+        if let Some(metric) = spec.metrics.iter().find(|metric| is_param(&metric.name)) {
+            let message =
+                format!("`{}` is a metric in `{}`, but a parameter of the run", metric.name, job_file.display());
+            return Err(Error::input(message).help("rename the metric"));
+        }
+        if let Some(step) = manifest.steps.get_mut(&name.text) {
+            (step.metrics, step.outputs) = (spec.metrics, spec.outputs);
+        }
     }
     Ok(())
 }

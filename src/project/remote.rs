@@ -34,10 +34,11 @@ impl Project {
             crate::input::value::to_json(&self.loaded.tree.to_value()).to_string().contains("project_dir");
         self.walk(&remote.absolute_dir(), &mut (), &mut |point| {
             let texts = point.entries.iter().filter_map(|entry| match &entry.content {
-                Content::Text { text, .. } => Some(text),
+                Content::Text { text, .. } => Some(text.as_str()),
+                Content::Link(target) => target.to_str(),
                 _ => None,
             });
-            is_needed |= texts.chain(&point.job.creates).any(|text| Remote::names_unknown_home(text));
+            is_needed |= texts.chain(point.job.creates.as_deref()).any(Remote::names_unknown_home);
             Ok(())
         })?;
         if is_needed {

@@ -1,22 +1,26 @@
 //! Trying a job out before its run: the checks of `doctor`, and an interactive shell.
 
+use indexmap::IndexMap;
+
 use super::Project;
 use super::walk::Point;
 use crate::engine::Observer;
-use crate::error::Result;
-use crate::input::Text;
+use crate::error::{Error, Result};
+use crate::input::{Text, words};
+use crate::load::StepSpec;
 use crate::model::{JobId, layout};
 use crate::render::{Content, Entry};
 
 /// What `doctor` tries out.
+#[derive(Default)]
 pub(crate) struct Probe {
-    /// A script that checks the first job's environment.
-    pub(crate) checkup: String,
+    /// For each step, a script that checks its first job's environment.
+    pub(crate) checkups: IndexMap<String, String>,
     /// A submission file for each of the first few differing requests.
     pub(crate) requests: Vec<(JobId, String)>,
 }
 
-/// An interactive allocation like the first job's.
+/// An interactive allocation like that of a step's first job.
 #[derive(Default)]
 pub(crate) struct Allocation {
     /// For the scheduler's command line.
@@ -27,27 +31,44 @@ pub(crate) struct Allocation {
 }
 
 impl Project {
-    pub(crate) fn allocation(&self, observer: &mut dyn Observer) -> Result<Allocation> {
+    /// The step of this name, or else the first that does the run's real work.
+    pub(crate) fn step(&self, name: Option<&str>) -> Result<&StepSpec> {
+        let steps = self.steps.iter().filter(|step| name.is_none_or(|name| step.name.text == name));
+        steps.min_by_key(|step| (step.login, step.once)).ok_or_else(|| {
+            let name = name.unwrap_or_default();
+            let help = words::suggest(name, self.steps.iter().map(|step| &step.name.text));
+            Error::input(format!("unknown step `{}`", words::one_line(name))).help(help)
+        })
+    }
+
+    pub(crate) fn allocation(&self, step: &StepSpec, observer: &mut dyn Observer) -> Result<Allocation> {
         let mut allocation = Allocation::default();
         self.rehearse(observer, &mut |Point { job, renderer, engine, scope, .. }| {
-            if job.id == 0 {
-                (allocation.options, allocation.start_up) = renderer.interactive(engine, &job, scope)?;
+            if job.step == step.name.text {
+                if allocation.job_count == 0 {
+                    (allocation.options, allocation.start_up) = renderer.interactive(engine, &job, scope)?;
+                }
+                allocation.job_count += 1;
             }
-            allocation.job_count += 1;
             Ok(())
         })?;
+        if allocation.job_count == 0 {
+            return Err(step.name.error("this step has no job").help("choose another with --step"));
+        }
         Ok(allocation)
     }
 
     pub(crate) fn probe(&self, observer: &mut dyn Observer) -> Result<Probe> {
         const MOST_REQUESTS: usize = 20;
-        let (mut probe, mut seen) = (Probe { checkup: String::new(), requests: Vec::new() }, Vec::new());
-        self.rehearse(observer, &mut |Point { job, entries, renderer, engine, scope }| {
-            if job.id == 0 {
-                probe.checkup = renderer.checkup(engine, &job, scope)?;
+        let (mut probe, mut seen) = (Probe::default(), Vec::new());
+        self.rehearse(observer, &mut |Point { job, step, entries, renderer, engine, scope, created }| {
+            if !probe.checkups.contains_key(&job.step) {
+                probe.checkups.insert(job.step.clone(), renderer.checkup(engine, &job, scope, created)?);
+                seen.clear();
             }
             let script = entries.into_iter().find(|entry| entry.path.as_os_str() == layout::JOB_SCRIPT);
             if let Some(Entry { content: Content::Text { text, .. }, .. }) = script
+                && !step.login
                 && seen.len() < MOST_REQUESTS
                 && !seen.contains(&job.resources)
             {
@@ -59,12 +80,14 @@ impl Project {
         Ok(probe)
     }
 
-    /// One small job in the same queue, which does nothing but run `command` once.
-    pub(crate) fn reduced_to(mut self, command: Text) -> Self {
-        self.loaded.spec.reduce_to(command);
-        self.loaded.monitors.clear();
+    /// Makes this one small job in the queue of the step `name`, which does nothing but run `command` once.
+    pub(crate) fn reduce_to(&mut self, name: &str, command: &Text) {
+        for step in self.steps.iter_mut().filter(|step| step.name.text == name) {
+            step.spec.reduce_to(command.clone());
+            step.monitors.clear();
+        }
         self.loaded.added_params.clear();
         self.loaded.blocks.retain(|block| block.name == "directives");
-        Self { is_trial: true, ..self }
+        self.trial = Some(name.to_owned());
     }
 }

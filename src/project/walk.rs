@@ -1,4 +1,4 @@
-//! Checks and renders the jobs of a sweep, one at a time.
+//! Checks and renders the jobs of a run, one at a time.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -8,25 +8,28 @@ use crate::engine::Observer;
 use crate::error::{Result, Warnings};
 use crate::host::interrupt;
 use crate::input::{Engine, Scope, Template, words};
-use crate::load::Loaded;
+use crate::load::{Loaded, StepSpec};
+use crate::model::spec::STEPS;
 use crate::model::{Job, Resources};
-use crate::plan::{LimitCheck, Sweep, Tally, warn_of_unread};
-use crate::render::{Entry, Renderer};
+use crate::plan::{LimitCheck, Pairing, Sweep, Tally, warn_of_unread};
+use crate::render::{Created, Entry, Renderer};
 use crate::results::Metrics;
 use crate::store::Staging;
 
 /// A job with its files, and what it takes to render more for it.
 pub(super) struct Point<'a> {
     pub(super) job: Job,
+    pub(super) step: &'a StepSpec,
     pub(super) entries: Vec<Entry>,
     pub(super) renderer: &'a Renderer<'a>,
     pub(super) engine: &'a Engine,
     pub(super) scope: &'a Scope,
+    pub(super) created: &'a Created,
 }
 
 type Take<'a> = dyn FnMut(Point<'_>) -> Result<()> + 'a;
 
-/// What a sweep comes to.
+/// What a run comes to.
 pub(crate) struct Totals {
     pub(crate) tally: Tally,
     /// `None` if a job has no time limit.
@@ -35,62 +38,147 @@ pub(crate) struct Totals {
     pub(crate) may_spread: bool,
 }
 
+/// A step, compiled.
+struct Stage<'a> {
+    step: &'a StepSpec,
+    sweep: Sweep,
+    renderer: Renderer<'a>,
+    axes: Vec<String>,
+    /// The names that something reads.
+    used: HashSet<String>,
+}
+
+/// What is gathered across the steps.
+struct Walker<'a> {
+    project: &'a Project,
+    run_dir: &'a Path,
+    engine: Engine,
+    created: Created,
+    warnings: Warnings,
+    totals: Totals,
+}
+
 impl Project {
-    /// Walks the sweep as if for the next run.
+    /// Walks the jobs as if for the next run.
     pub(super) fn rehearse(&self, observer: &mut dyn Observer, take: &mut Take<'_>) -> Result<Totals> {
         self.walk(&Staging::next_dir(&self.run_name())?, observer, take)
     }
 
     pub(super) fn walk(&self, run_dir: &Path, observer: &mut dyn Observer, take: &mut Take<'_>) -> Result<Totals> {
-        /// Reviewing starts bash, so it is done for a few differing commands only.
-        const MOST_REVIEWS: usize = 8;
-        let Loaded { spec, profile, facts, .. } = &self.loaded;
-        let mut engine = Engine::new();
-        let sweep = Sweep::compile(spec, &self.loaded.source_dir, &mut engine)?;
-        let renderer = Renderer::compile(&self.loaded, &mut engine)?;
-        let used = self.check_names(&sweep, &renderer, &mut engine)?;
-        let mut may_spread = false;
-        let limits = LimitCheck { profile, sweep: &sweep };
-        let (mut warnings, mut node_hours, mut reviewed): (Warnings, _, _) =
-            (self.loaded.warnings.clone(), Some(0.0), HashSet::new());
-        let tally = sweep.walk(&engine, facts, run_dir, &mut |mut job, scope, label| {
-            interrupt::check()?;
-            if self.is_trial {
-                if job.id > 0 {
-                    return Ok(());
-                }
-                let smallest = job.resources.for_trial();
-                if limits.check(&smallest, &mut warnings).is_ok() {
-                    job.resources = smallest;
-                }
-            }
-            limits.check(&job.resources, &mut warnings)?;
-            if reviewed.len() < MOST_REVIEWS
-                && reviewed.insert((renderer.outline(&engine, scope)?, job.resources.task_count() > 1))
-            {
-                renderer.review(&engine, &job, scope, &mut warnings)?;
-            }
-            node_hours = node_hours.zip(job.resources.node_hours()).map(|(sum, own)| sum + own);
-            may_spread |= job.resources.may_spread();
-            let entries = renderer.render(&engine, &job, scope, label, run_dir)?;
-            take(Point { job, entries, renderer: &renderer, engine: &engine, scope })
-        })?;
+        let (mut engine, mut pairing) = (Engine::new(), Pairing::new(run_dir));
+        let stages = self.steps.iter().map(|step| Stage::compile(step, &self.loaded, &mut engine));
+        let stages = stages.collect::<Result<Vec<_>>>()?;
+        self.check_added_params(&stages)?;
+        for Stage { step, axes, used, .. } in &stages {
+            pairing.add_step(&step.name.text, &step.spec, axes.clone(), used.contains(STEPS));
+        }
+        let totals = Totals { tally: Tally::default(), node_hours: Some(0.0), may_spread: false };
+        let warnings = self.loaded.warnings.clone();
+        let mut walker = Walker { project: self, run_dir, engine, created: Created::default(), warnings, totals };
+        let (mut has_points, mut refusal) = (false, None);
+        for (index, stage) in stages.iter().enumerate() {
+            pairing.begin(index);
+            let tally = walker.walk(stage, &mut pairing, take)?;
+            has_points |= tally.kept > 0 && (!stage.step.once || self.steps.iter().all(|step| step.once));
+            refusal = refusal.or_else(|| stage.sweep.refuse_empty(&tally));
+            walker.totals.tally.add(tally);
+        }
+        let Walker { mut warnings, totals, .. } = walker;
+        if let Some(error) = refusal.filter(|_| !has_points) {
+            return Err(error);
+        }
         // A trial has lost the command that reads the parameters.
-        if !self.is_trial {
-            warn_of_unread(&spec.variables, &tally.axes, &used, &mut warnings);
+        if self.trial.is_none() {
+            let used = stages.iter().flat_map(|stage| &stage.used).cloned().collect();
+            for step in &self.steps {
+                warn_of_unread(&step.spec.variables, &totals.tally.axes, &used, &mut warnings);
+            }
         }
         warnings.take().iter().for_each(|warning| observer.warn(warning));
-        Ok(Totals { tally, node_hours, may_spread })
+        Ok(totals)
     }
 
-    /// Returns the names that something reads.
-    fn check_names(&self, sweep: &Sweep, renderer: &Renderer<'_>, engine: &mut Engine) -> Result<HashSet<String>> {
-        let spec = &self.loaded.spec;
+    fn check_added_params(&self, stages: &[Stage<'_>]) -> Result<()> {
+        for (step, name) in &self.loaded.added_params {
+            let stages = stages.iter().filter(|stage| step.as_ref().is_none_or(|step| stage.step.name.text == *step));
+            if !stages.clone().any(|stage| stage.used.contains(&name.text)) {
+                let variables = stages.flat_map(|stage| &stage.step.spec.variables);
+                let known = variables.map(|variable| variable.name.as_str()).chain(Resources::NAMES);
+                let known: indexmap::IndexSet<&str> = known.filter(|known| *known != name.text).collect();
+                let owner = step.as_ref().map_or("the job".to_owned(), |step| format!("step `{step}`"));
+                let error = name.error(format!("{owner} has no parameter `{}`", name.text));
+                return Err(error.help(words::suggest(&name.text, known)));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Walker<'_> {
+    fn walk(&mut self, stage: &Stage<'_>, pairing: &mut Pairing<'_>, take: &mut Take<'_>) -> Result<Tally> {
+        /// Reviewing starts bash, so it is done for a few differing commands only.
+        const MOST_REVIEWS: usize = 8;
+        let Self { project, run_dir, engine, created, warnings, totals } = self;
+        let (Stage { step, sweep, renderer, axes, .. }, Loaded { profile, facts, .. }) = (stage, &project.loaded);
+        let (limits, mut reviewed) = (LimitCheck { profile, sweep }, HashSet::new());
+        let mut is_on_trial = project.trial.as_ref() == Some(&step.name.text);
+        created.begin(&step.name.text);
+        let tally = sweep.walk(engine, facts, pairing, &mut |mut job, scope, label| {
+            interrupt::check()?;
+            if project.trial.is_some() {
+                if !std::mem::take(&mut is_on_trial) {
+                    return Ok(());
+                }
+                let smallest = Some(job.resources.for_trial()).filter(|small| limits.check(small, warnings).is_ok());
+                job = Job { id: 0, needs: Vec::new(), resources: smallest.unwrap_or(job.resources), ..job };
+            }
+            if step.login {
+                job.resources.keep_only(|name| name == "time" || axes.iter().any(|axis| axis == name));
+            } else {
+                limits.check(&job.resources, warnings)?;
+                totals.node_hours = totals.node_hours.zip(job.resources.node_hours()).map(|(sum, own)| sum + own);
+                totals.may_spread |= job.resources.may_spread();
+            }
+            job.creates = renderer.creates(engine, scope, created)?;
+            if reviewed.len() < MOST_REVIEWS
+                && reviewed.insert((renderer.outline(engine, scope)?, job.resources.task_count() > 1))
+            {
+                renderer.review(engine, &job, scope, created, warnings)?;
+            }
+            let entries = renderer.render(engine, &job, scope, label, run_dir, created)?;
+            take(Point { job, step, entries, renderer, engine, scope, created })
+        });
+        let name = &step.name;
+        let in_step = |error: crate::error::Error| {
+            if error.has_place() && project.steps.len() > 1 {
+                error.note(format!("in step `{}`", name.text))
+            } else {
+                error
+            }
+        };
+        let tally = tally.map_err(in_step)?;
+        if tally.kept == 0 {
+            let cause =
+                if tally.unpaired > 0 { "a step that it needs has none for its points" } else { "`where` drops all" };
+            warnings.add(name.error(format!("step `{}` has no job: {cause}", name.text)));
+        }
+        Ok(tally)
+    }
+}
+
+impl<'a> Stage<'a> {
+    fn compile(step: &'a StepSpec, loaded: &'a Loaded, engine: &mut Engine) -> Result<Self> {
+        let spec = &step.spec;
+        let sweep = Sweep::compile(spec, &loaded.source_dir, engine)?;
+        let renderer = Renderer::compile(loaded, step, engine)?;
         let names = sweep.names();
         renderer.check_names(&names)?;
-        // A stored job has its time and memory only as numbers.
-        let stored: Vec<String> =
-            names.iter().filter(|name| !["time", "memory_per_node"].contains(&name.as_str())).cloned().collect();
+        // A stored job has its time and memory only as numbers, and no folders of other steps.
+        let is_stored = |name: &&String| match name.as_str() {
+            "time" | "memory_per_node" => false,
+            name => name != STEPS || sweep.origin(name).is_some(),
+        };
+        let stored: Vec<String> = names.iter().filter(is_stored).cloned().collect();
         let metrics = Metrics::compile(&spec.metrics, &stored, engine)?;
         let outputs = spec.outputs.iter().map(|glob| engine.template(glob)).collect::<Result<Vec<_>>>()?;
         for template in &outputs {
@@ -100,16 +188,8 @@ impl Project {
             }
         }
         let templates = sweep.templates().chain(renderer.templates()).chain(metrics.templates()).chain(&outputs);
-        let used: HashSet<String> = templates.flat_map(Template::names).cloned().collect();
-        match self.loaded.added_params.iter().find(|name| !used.contains(&name.text)) {
-            Some(name) => {
-                let known = spec.variables.iter().map(|variable| variable.name.as_str()).chain(Resources::NAMES);
-                let known: indexmap::IndexSet<&str> = known.filter(|known| *known != name.text).collect();
-                Err(name
-                    .error(format!("the job has no parameter `{}`", name.text))
-                    .help(words::suggest(&name.text, known)))
-            }
-            None => Ok(used),
-        }
+        let used = templates.flat_map(Template::names).cloned().collect();
+        let axes = sweep.axes(engine, &loaded.facts);
+        Ok(Self { step, sweep, renderer, axes, used })
     }
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::fill::{Fill, compile_all, compile_optional};
-use super::{environment, quote};
+use super::{Created, environment, quote};
 use crate::error::{Result, Warnings};
 use crate::input::{Engine, Piece, Template};
 use crate::load::{Loaded, paths};
-use crate::model::Runtime;
+use crate::model::{Container, Runtime};
 
 pub(super) struct Entrance {
     runtime: Runtime,
@@ -39,8 +39,7 @@ struct Mount {
 }
 
 impl Entrance {
-    pub(super) fn compile(loaded: &Loaded, engine: &mut Engine) -> Result<Self> {
-        let container = &loaded.spec.container;
+    pub(super) fn compile(loaded: &Loaded, container: &Container, engine: &mut Engine) -> Result<Self> {
         let runtime = container.runtime.unwrap_or(Runtime::Apptainer);
         let gpu = container.gpu.as_ref().or(loaded.profile.accelerator.as_ref());
         Ok(Self {
@@ -128,12 +127,29 @@ impl Entrance {
         }
     }
 
+    /// The paths on the host: the image, and the source of each bind.
+    pub(super) fn paths(&self, fill: Fill<'_>) -> Result<Vec<Vec<Piece>>> {
+        let mut paths: Vec<_> = fill.pieces(self.image.as_ref())?.into_iter().collect();
+        for template in &self.binds {
+            paths.extend(fill.pieces(Some(template))?.and_then(|bind| parts(&bind).into_iter().next()));
+        }
+        Ok(paths)
+    }
+
     /// Only the machine that runs the job can say for sure, so this just warns.
-    pub(super) fn warn_of_missing_paths(&self, fill: Fill<'_>, warnings: &mut Warnings) -> Result<()> {
+    pub(super) fn warn_of_missing_paths(
+        &self,
+        fill: Fill<'_>,
+        created: &Created,
+        warnings: &mut Warnings,
+    ) -> Result<()> {
         let Some(image) = fill.pieces(self.image.as_ref())? else { return Ok(()) };
         for template in self.image.iter().filter(|_| self.is_file(&image)).chain(&self.binds) {
             let written = text(&fill.pieces(Some(template))?.unwrap_or_default());
-            let exists = |path: &str| path.contains('$') || paths::resolve(fill.project_dir, path).exists();
+            let exists = |written: &str| {
+                let path = paths::resolve(fill.project_dir, written);
+                written.contains('$') || path.exists() || created.bringer(&path).is_some()
+            };
             let path = written.split(':').next().unwrap_or_default();
             if !exists(&written) && !exists(path) {
                 warnings.add_with(format!("`{path}` does not exist on this machine"), |message| {
@@ -153,8 +169,8 @@ fn is_awkward(path: &str) -> bool {
     path.contains([',', ':'])
 }
 
-/// Reads `SOURCE[:TARGET[:ro]]`. Only a colon that the file itself spells separates. An empty source drops the bind.
-fn mount(bind: &[Piece], template: &Template, project_dir: &Path) -> Result<Option<Mount>> {
+/// Only a colon that the file itself spells separates.
+fn parts(bind: &[Piece]) -> Vec<Vec<Piece>> {
     let (mut parts, mut part) = (Vec::new(), Vec::new());
     for piece in bind {
         let Piece::Literal(literal) = piece else {
@@ -167,6 +183,12 @@ fn mount(bind: &[Piece], template: &Template, project_dir: &Path) -> Result<Opti
         }
     }
     parts.push(part);
+    parts
+}
+
+/// Reads `SOURCE[:TARGET[:ro]]`. An empty source drops the bind.
+fn mount(bind: &[Piece], template: &Template, project_dir: &Path) -> Result<Option<Mount>> {
+    let mut parts = parts(bind);
     let has_parts = parts.len() > 1;
     let mode = parts.pop_if(|last| has_parts && ["ro", "rw"].contains(&text(last).as_str()));
     let (source, target) = match &parts[..] {

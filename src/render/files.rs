@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use super::Created;
 use crate::error::{Error, Result};
 use crate::input::{Engine, Origin, Scope, Source, Template, Text};
 use crate::load::paths;
+use crate::model::spec::MOST_DECK_MEGABYTES;
 use crate::model::{Spec, layout};
-
-const MOST_DECK_MEGABYTES: u64 = 16;
 
 /// Something in a job's folder.
 pub(crate) struct Entry {
@@ -27,6 +27,8 @@ pub(crate) enum Content {
     Shared(PathBuf),
     /// The job's own copy of it.
     Copy(PathBuf),
+    /// A link to what an earlier step creates.
+    Link(PathBuf),
 }
 
 pub(super) struct Files {
@@ -71,19 +73,27 @@ impl Files {
         self.listed.iter().map(|(path, _)| path).chain(decks)
     }
 
-    pub(super) fn entries(&self, engine: &Engine, scope: &Scope) -> Result<Vec<Entry>> {
+    pub(super) fn entries(&self, engine: &Engine, scope: &Scope, created: &Created) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for (template, own_copy) in &self.listed {
             let mut written = engine.text(template, scope)?;
+            let target = paths::resolve(&self.named_dir, &written);
+            if let Some(step) = created.maker(&target) {
+                if *own_copy || paths::is_glob(&written) {
+                    let error = template.source.error(format!("step `{step}` creates this only after the render"));
+                    return Err(error.help("list it without `copy` or a glob to get a link, or copy it in `before`"));
+                }
+                let path = place(&target, &self.named_dir);
+                add(&mut entries, Entry { path, content: Content::Link(target) }, &template.source)?;
+                continue;
+            }
             if let Ok(inside) = Path::new(&written).strip_prefix(&self.named_dir)
                 && template.names().iter().any(|name| name == "project_dir")
             {
                 written = self.project_dir.join(inside).to_string_lossy().into_owned();
             }
             for source in self.find(&written).map_err(|error| error.or_at(template.source.origin.excerpt()))? {
-                // A file of the project keeps its place relative to the others.
-                let inside = source.strip_prefix(&self.project_dir).ok().filter(|path| paths::stays_inside(path));
-                let path = inside.or(source.file_name().map(Path::new)).unwrap_or(&source).to_owned();
+                let path = place(&source, &self.project_dir);
                 let content = if *own_copy { Content::Copy(source) } else { Content::Shared(source) };
                 add(&mut entries, Entry { path, content }, &template.source)?;
             }
@@ -120,6 +130,12 @@ impl Files {
         self.found.borrow_mut().insert(written.to_owned(), found.clone());
         Ok(found)
     }
+}
+
+/// A file of the project keeps its place relative to the others.
+fn place(source: &Path, project_dir: &Path) -> PathBuf {
+    let inside = source.strip_prefix(project_dir).ok().filter(|path| paths::stays_inside(path));
+    inside.or(source.file_name().map(Path::new)).unwrap_or(source).to_owned()
 }
 
 fn add(entries: &mut Vec<Entry>, entry: Entry, written: &Text) -> Result<()> {

@@ -1,10 +1,11 @@
 //! Fills in templates for one job, as the kinds of text that a script needs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{bash, environment};
 use crate::error::Result;
 use crate::input::{Engine, Piece, Scope, Template, Text};
+use crate::load::paths;
 
 #[derive(Clone, Copy)]
 pub(super) struct Fill<'a> {
@@ -36,6 +37,11 @@ impl Fill<'_> {
     pub(super) fn pieces(self, template: Option<&Template>) -> Result<Option<Vec<Piece>>> {
         let pieces = template.map(|template| self.engine.pieces(template, self.scope)).transpose()?;
         Ok(pieces.filter(|pieces| pieces.iter().any(|piece| !piece.text().is_empty())))
+    }
+
+    /// A path with its variables unexpanded, which is good only for comparing with another.
+    pub(super) fn resolve(self, path: &[Piece]) -> PathBuf {
+        paths::resolve(self.project_dir, &path.iter().map(Piece::text).collect::<String>())
     }
 
     pub(super) fn path(self, template: Option<&Template>) -> Result<Option<String>> {

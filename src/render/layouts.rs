@@ -24,7 +24,7 @@ pub(super) struct Layouts {
 
 impl Layouts {
     /// A block's text is rendered like a command and passed in as `blocks`, so it sees a job's names and not ours.
-    pub(super) fn new(blocks: &[Block]) -> Result<Self> {
+    pub(super) fn new(blocks: &[&Block]) -> Result<Self> {
         let named = |file: &include_dir::File<'_>| {
             Some((file.path().to_str()?.strip_suffix(".tera")?.to_owned(), trim_tag_lines(file.contents_utf8()?)))
         };

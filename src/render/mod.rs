@@ -2,6 +2,7 @@
 
 mod bash;
 mod container;
+mod created;
 mod environment;
 mod files;
 mod fill;
@@ -9,11 +10,13 @@ mod launch;
 mod layouts;
 mod lexer;
 mod monitors;
+mod needs;
 mod profiler;
 mod quote;
 mod review;
 mod scripts;
 
+pub(crate) use created::Created;
 pub(crate) use files::{Content, Entry};
 pub(crate) use layouts::runner_script;
 pub(crate) use quote::word;

@@ -117,7 +117,7 @@ pub(super) fn warn_of_unexecutable(rendered: &str, source: &Text, entries: &[Ent
             Content::Shared(original) | Content::Copy(original) => {
                 Some(original.iter().chain(Path::new(name).strip_prefix(&entry.path).ok()?).collect::<PathBuf>())
             }
-            Content::Text { .. } => None,
+            Content::Text { .. } | Content::Link(_) => None,
         });
         let facts = original.and_then(|path| path.metadata().ok());
         if facts.is_some_and(|facts| facts.is_file() && facts.permissions().mode() & 0o100 == 0) {

@@ -12,16 +12,18 @@ use super::launch::{Check, Launch, checks, launch};
 use super::layouts::Layouts;
 use super::monitors::{Monitors, SamplerValues};
 use super::profiler::{self, ProfilerValues};
-use super::{Content, Entry, bash, quote, review};
+use super::{Content, Created, Entry, bash, needs, quote, review};
 use crate::error::{Result, Warnings};
-use crate::input::{Engine, Piece, Scope, Template, words};
-use crate::load::Loaded;
+use crate::input::{Engine, Piece, Scope, Template, units, words};
+use crate::load::blocks::Block;
+use crate::load::{Loaded, StepSpec};
 use crate::model::dialect::{Directive, Extra, Request, Setting};
-use crate::model::{Job, SchedulerKind, layout};
+use crate::model::{Job, MAIN_STEP, SchedulerKind, layout};
 
 /// A job's templates, compiled once for all of its points.
 pub(crate) struct Renderer<'a> {
     loaded: &'a Loaded,
+    step: &'a StepSpec,
     layouts: Layouts,
     files: Files,
     monitors: Monitors<'a>,
@@ -42,7 +44,8 @@ pub(crate) struct Renderer<'a> {
     after: Vec<Template>,
     reset: Vec<Template>,
     workdir: Option<Template>,
-    blocks: Vec<Vec<Template>>,
+    creates: Option<Template>,
+    blocks: Vec<(&'a Block, Vec<Template>)>,
 }
 
 /// All text in here is ready to stand in a script.
@@ -51,6 +54,9 @@ struct Values {
     title: String,
     scheduler: SchedulerKind,
     header: Vec<String>,
+    needs: String,
+    grace_s: u64,
+    creates: Option<String>,
     modules: Vec<String>,
     conda: Option<String>,
     conda_root: Option<String>,
@@ -84,18 +90,25 @@ struct Values {
 }
 
 impl<'a> Renderer<'a> {
-    pub(crate) fn compile(loaded: &'a Loaded, engine: &mut Engine) -> Result<Self> {
-        let spec = &loaded.spec;
-        let own_directives = spec.directives.iter().filter(|(kind, _)| *kind == loaded.profile.scheduler);
+    pub(crate) fn compile(loaded: &'a Loaded, step: &'a StepSpec, engine: &mut Engine) -> Result<Self> {
+        let spec = &step.spec;
+        let suits = |block: &&Block| match block.name.as_str() {
+            "directives" => !step.login,
+            "launch" | "rank" => !step.is_chore(),
+            _ => true,
+        };
+        let blocks: Vec<&Block> = loaded.blocks.iter().filter(suits).collect();
+        let own_directives = spec.directives.iter().filter(|(kind, _)| *kind == step.scheduler);
         let directives = own_directives.flat_map(|(_, directives)| directives);
-        let chosen = loaded.monitors.iter().filter(|monitor| !monitor.is_candidate);
+        let chosen = step.monitors.iter().filter(|monitor| !monitor.is_candidate);
         let env = chosen.flat_map(|monitor| &monitor.sampler.env).chain(&spec.env);
         Ok(Self {
             loaded,
-            layouts: Layouts::new(&loaded.blocks)?,
+            step,
+            layouts: Layouts::new(&blocks)?,
             files: Files::compile(spec, &loaded.source_dir, &loaded.facts.project_dir, engine)?,
-            monitors: Monitors::compile(&loaded.monitors, engine)?,
-            entrance: Entrance::compile(loaded, engine)?,
+            monitors: Monitors::compile(&step.monitors, engine)?,
+            entrance: Entrance::compile(loaded, &spec.container, engine)?,
             directives: directives
                 .map(|directive| Ok((directive, compile_optional(directive.value.as_ref(), engine)?)))
                 .collect::<Result<_>>()?,
@@ -114,7 +127,11 @@ impl<'a> Renderer<'a> {
             after: compile_all(&spec.after, engine)?,
             reset: compile_all(&spec.reset, engine)?,
             workdir: compile_optional(spec.workdir.as_ref(), engine)?,
-            blocks: loaded.blocks.iter().map(|block| compile_all(&block.parts, engine)).collect::<Result<_>>()?,
+            creates: compile_optional(spec.creates.as_ref(), engine)?,
+            blocks: blocks
+                .into_iter()
+                .map(|block| Ok((block, compile_all(&block.parts, engine)?)))
+                .collect::<Result<_>>()?,
         })
     }
 
@@ -129,8 +146,14 @@ impl<'a> Renderer<'a> {
     }
 
     fn own_templates(&self) -> impl Iterator<Item = &Template> {
-        let single = [&self.conda, &self.conda_root, &self.venv, &self.workdir].into_iter().flatten();
-        let lists = self.blocks.iter().chain([&self.modules]).flatten().chain(self.env.iter().map(|(_, value)| value));
+        let single = [&self.conda, &self.conda_root, &self.venv, &self.workdir, &self.creates].into_iter().flatten();
+        let lists = self
+            .blocks
+            .iter()
+            .map(|(_, parts)| parts)
+            .chain([&self.modules])
+            .flatten()
+            .chain(self.env.iter().map(|(_, value)| value));
         let directives = self.directives.iter().filter_map(|(_, value)| value.as_ref());
         let parts = self.files.templates().chain(self.entrance.templates());
         self.programs().chain(self.arguments()).chain(single).chain(lists).chain(directives).chain(parts)
@@ -159,10 +182,25 @@ impl<'a> Renderer<'a> {
         Ok(outline)
     }
 
+    /// The path that the job creates, as a bash word. It is also added to `created`.
+    pub(crate) fn creates(&self, engine: &Engine, scope: &Scope, created: &mut Created) -> Result<Option<String>> {
+        let fill = self.fill(engine, scope);
+        let Some(pieces) = fill.pieces(self.creates.as_ref())? else { return Ok(None) };
+        created.add(&fill.resolve(&pieces));
+        Ok(Some(environment::path(&pieces, fill.project_dir)))
+    }
+
     /// Checks that are too slow to make for every job.
-    pub(crate) fn review(&self, engine: &Engine, job: &Job, scope: &Scope, warnings: &mut Warnings) -> Result<()> {
-        let (fill, scheduler, spec) = (self.fill(engine, scope), self.loaded.profile.scheduler, &self.loaded.spec);
-        let entries = self.files.entries(engine, scope)?;
+    pub(crate) fn review(
+        &self,
+        engine: &Engine,
+        job: &Job,
+        scope: &Scope,
+        created: &Created,
+        warnings: &mut Warnings,
+    ) -> Result<()> {
+        let (fill, scheduler, spec) = (self.fill(engine, scope), self.step.scheduler, &self.step.spec);
+        let entries = self.files.entries(engine, scope, created)?;
         for template in self.programs() {
             let (rendered, source) = (fill.code(template)?, &template.source);
             review::check_syntax(&rendered, source)?;
@@ -185,7 +223,7 @@ impl<'a> Renderer<'a> {
             review::check_syntax(&format!("{} :", fill.code(template)?), &template.source)?;
         }
         self.monitors.values(fill, &|code, template| review::check_syntax(code, &template.source))?;
-        for block in &self.loaded.blocks {
+        for (block, _) in &self.blocks {
             for part in &block.parts {
                 review::warn_of_directive(part, block.name == "directives", scheduler, warnings);
             }
@@ -195,7 +233,7 @@ impl<'a> Renderer<'a> {
             let warning = fallback.error("TensorFlow's CUPTI fallback slows a run by about 20%");
             warnings.add(warning.help("use it to find bottlenecks, not to report timings"));
         }
-        if self.loaded.remote.is_some() { Ok(()) } else { self.entrance.warn_of_missing_paths(fill, warnings) }
+        if self.loaded.remote.is_some() { Ok(()) } else { self.entrance.warn_of_missing_paths(fill, created, warnings) }
     }
 
     /// Everything that goes into the job's folder.
@@ -206,6 +244,7 @@ impl<'a> Renderer<'a> {
         scope: &Scope,
         label: &str,
         run_dir: &Path,
+        created: &Created,
     ) -> Result<Vec<Entry>> {
         let values = self.values(self.fill(engine, scope), job, label, run_dir)?;
         let is_needed = |script: &&str| match *script {
@@ -217,7 +256,7 @@ impl<'a> Renderer<'a> {
             _ => true,
         };
         let (names, scripts) = (Layouts::context(&values)?, layout::SCRIPTS.into_iter().filter(is_needed));
-        let mut entries = self.files.entries(engine, scope)?;
+        let mut entries = self.files.entries(engine, scope, created)?;
         for script in scripts {
             if entries.iter().any(|entry| entry.path.starts_with(script)) {
                 let listed = self.files.templates().find(|template| template.source.text.contains(script));
@@ -232,15 +271,22 @@ impl<'a> Renderer<'a> {
     }
 
     /// A script that checks whether this job's environment, container and samplers work where it is run.
-    pub(crate) fn checkup(&self, engine: &Engine, job: &Job, scope: &Scope) -> Result<String> {
-        let values = self.values(self.fill(engine, scope), job, "", &self.loaded.facts.project_dir)?;
-        self.layouts.render("doctor.sh", &Layouts::context(&values)?)
+    pub(crate) fn checkup(&self, engine: &Engine, job: &Job, scope: &Scope, created: &Created) -> Result<String> {
+        let fill = self.fill(engine, scope);
+        let mut names = Layouts::context(&self.values(fill, job, "", fill.project_dir)?)?;
+        let mut paths = self.entrance.paths(fill)?;
+        paths.extend(fill.pieces(self.venv.as_ref())?.into_iter().chain(fill.pieces(self.conda.as_ref())?));
+        let awaited = |path: &Vec<Piece>| {
+            Some((environment::path(path, fill.project_dir), created.bringer(&fill.resolve(path))?))
+        };
+        names.insert("awaited", &paths.iter().filter_map(awaited).collect::<Vec<_>>());
+        self.layouts.render("doctor.sh", &names)
     }
 
     fn values(&self, fill: Fill<'_>, job: &Job, label: &str, run_dir: &Path) -> Result<Values> {
         /// Beyond this the nodes look for the end of the job less often, to spare the file system.
         const FEW_NODES: u32 = 16;
-        let Loaded { spec, facts, profile, .. } = self.loaded;
+        let (Loaded { facts, profile, .. }, &StepSpec { ref spec, scheduler, .. }) = (self.loaded, self.step);
         let conda = match fill.pieces(self.conda.as_ref())? {
             Some(name) if name.iter().all(|piece| !piece.text().contains('/')) => {
                 Some(environment::expanding(&name).word)
@@ -258,21 +304,25 @@ impl<'a> Renderer<'a> {
         });
         let (env, rank_env) = environment::split(exports.collect::<Result<_>>()?, container.is_some());
         let launcher = fill.codes(self.launcher.as_slice())?.pop();
-        let (launch, launcher) = launch(launcher.as_deref(), &fill.codes(&self.launcher_args)?, job, profile.scheduler);
+        let (launch, launcher) = launch(launcher.as_deref(), &fill.codes(&self.launcher_args)?, job, scheduler);
         let (setup, reset, samplers) =
             (fill.codes(&self.setup)?, fill.codes(&self.reset)?, self.monitors.values(fill, &|_, _| Ok(()))?);
-        let may_spread = profile.scheduler == SchedulerKind::Lsf && job.resources.may_spread();
+        let may_spread = scheduler == SchedulerKind::Lsf && job.resources.may_spread();
         let is_on_one_node = job.resources.node_count() == 1 && !may_spread;
-        for hook in self.before.iter().chain(&self.after).filter(|_| profile.scheduler == SchedulerKind::Lsf) {
+        for hook in self.before.iter().chain(&self.after).filter(|_| scheduler == SchedulerKind::Lsf) {
             super::launch::refuse_bsub_line(&fill.code(hook)?, &hook.source)?;
         }
         let profiler_args = fill.codes(&self.profiler_args)?;
         let command = fill.codes(&self.command)?.pop().unwrap_or_else(|| ":".to_owned());
         let lines = |template| fill.code(template).map(|code| if code.is_empty() { code } else { code + "\n" });
         let point = if label.is_empty() { String::new() } else { format!(": {label}") };
+        let step = if job.step == MAIN_STEP { String::new() } else { format!(", step {},", job.step) };
         Ok(Values {
-            title: words::one_line(&format!("Job {} of {} on {}{point}", job.id, facts.name, facts.platform)),
-            scheduler: profile.scheduler,
+            title: words::one_line(&format!("Job {} of {}{step} on {}{point}", job.id, facts.name, facts.platform)),
+            scheduler,
+            needs: needs::words(&job.needs),
+            grace_s: units::round_up(profile.grace_s),
+            creates: job.creates.clone(),
             header: self.ask(fill, job, run_dir, SchedulerKind::header)?,
             modules: modules.iter().flat_map(|names| names.split_whitespace()).map(quote::word).collect(),
             conda,
@@ -307,8 +357,8 @@ impl<'a> Renderer<'a> {
             exit_codes: spec.success.exit_codes.iter().map(u8::to_string).collect::<Vec<_>>().join(" | "),
             require: checks(&spec.success.require, "the output lacks the required"),
             forbid: checks(&spec.success.forbid, "the output holds the forbidden"),
-            blocks: self.blocks.iter().map(|parts| parts.iter().map(lines).collect()).collect::<Result<_>>()?,
-            has_launch_block: self.loaded.blocks.iter().any(|block| block.name == "launch"),
+            blocks: self.blocks.iter().map(|(_, parts)| parts.iter().map(lines).collect()).collect::<Result<_>>()?,
+            has_launch_block: self.blocks.iter().any(|(block, _)| block.name == "launch"),
         })
     }
 
@@ -321,7 +371,7 @@ impl<'a> Renderer<'a> {
 
     /// What the job asks of the scheduler, in the form that `spell` gives it.
     fn ask(&self, fill: Fill<'_>, job: &Job, run_dir: &Path, spell: Spell) -> Result<Vec<String>> {
-        let Loaded { spec, facts, profile, .. } = self.loaded;
+        let Loaded { facts, profile, .. } = self.loaded;
         let mut extra = Vec::new();
         for (directive, template) in &self.directives {
             let value = template.as_ref().map(|template| fill.engine.text(template, fill.scope)).transpose()?;
@@ -334,10 +384,10 @@ impl<'a> Renderer<'a> {
             name: &facts.scheduler_name(job.id),
             job_dir: &layout::job_dir(run_dir, job.id),
             resources: &job.resources,
-            tasks_given: spec.variables.iter().any(|variable| variable.name == "tasks"),
+            tasks_given: self.step.spec.variables.iter().any(|variable| variable.name == "tasks"),
             counts_gpus: profile.limits_of(job.resources.queue.as_deref()).counts_gpus,
         };
-        spell(profile.scheduler, &request, &extra)
+        spell(self.step.scheduler, &request, &extra)
     }
 }
 

@@ -28,6 +28,8 @@ impl<'a> Condition<'a> {
         scope.insert("id", &id);
         scope.insert("state", &record.state);
         scope.insert("exit_code", &record.exit_code);
-        self.engine.holds(&self.expression, &scope)
+        // A parameter that only other steps have selects none of this step's jobs.
+        let lacks_a_name = || self.expression.names().iter().any(|name| scope.get(name).is_none());
+        self.engine.holds(&self.expression, &scope).or_else(|error| if lacks_a_name() { Ok(false) } else { Err(error) })
     }
 }

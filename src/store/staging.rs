@@ -95,6 +95,7 @@ impl Staging {
             match &entry.content {
                 Content::Text { text, executable } => write(&path, text.as_bytes(), *executable)?,
                 Content::Copy(source) => copy(source, &path, true, &self.draft)?,
+                Content::Link(target) => symlink(target, &path).on_file("create", &path)?,
                 Content::Shared(source) => {
                     // Relative, so that the run can be moved.
                     let up: PathBuf = std::iter::repeat_n("..", depth + 1).collect();

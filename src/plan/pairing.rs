@@ -1,0 +1,137 @@
+//! Numbers a run's jobs, and finds what each needs: the jobs of a needed step that agree with it on all shared axes.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use tera::Value;
+
+use crate::input::{Scope, value};
+use crate::model::spec::STEPS;
+use crate::model::{JobId, RunFacts, Spec, layout};
+
+/// Steps are added in order, and then walked in that order.
+pub(crate) struct Pairing<'a> {
+    run_dir: &'a Path,
+    steps: Vec<Member>,
+    links: Vec<Link>,
+    /// The step that is being walked.
+    current: usize,
+}
+
+struct Member {
+    name: String,
+    axes: Vec<String>,
+    ids: Range<JobId>,
+    /// Whether its templates read `steps`.
+    reads_folders: bool,
+    /// How often each point has come, of those that a needed step has several times.
+    repeated: HashMap<u64, usize>,
+}
+
+struct Link {
+    needed: usize,
+    needing: usize,
+    shared: Vec<String>,
+    /// The needed jobs, by a hash of their values on the shared axes. This is all that is kept of a job.
+    index: Vec<(u64, JobId)>,
+}
+
+impl<'a> Pairing<'a> {
+    pub(crate) fn new(run_dir: &'a Path) -> Self {
+        Self { run_dir, steps: Vec::new(), links: Vec::new(), current: 0 }
+    }
+
+    pub(crate) fn add_step(&mut self, name: &str, spec: &Spec, axes: Vec<String>, reads_steps: bool) {
+        for name in &spec.needs {
+            let Some(needed) = self.steps.iter().position(|step| step.name == *name) else { continue };
+            let shared = axes.iter().filter(|axis| self.steps[needed].axes.contains(axis)).cloned().collect();
+            self.links.push(Link { needed, needing: self.steps.len(), shared, index: Vec::new() });
+        }
+        let reads_folders = reads_steps && spec.variables.iter().all(|variable| variable.name != STEPS);
+        self.steps.push(Member { name: name.to_owned(), axes, ids: 0..0, reads_folders, repeated: HashMap::new() });
+    }
+
+    pub(crate) fn begin(&mut self, step: usize) {
+        let first = self.steps[self.current].ids.end;
+        (self.current, self.steps[step].ids) = (step, first..first);
+        self.links.retain(|link| link.needing >= step);
+        self.links.iter_mut().filter(|link| link.needing == step).for_each(|link| link.index.sort_unstable());
+    }
+
+    pub(super) fn step_name(&self) -> &str {
+        &self.steps[self.current].name
+    }
+
+    pub(super) fn run_dir(&self) -> &Path {
+        self.run_dir
+    }
+
+    /// Makes the point in `scope` a job, and returns its id and its needs, unless a needed step has no job for it.
+    pub(super) fn place(&mut self, scope: &mut Scope) -> Option<(JobId, Vec<JobId>)> {
+        let own = &self.steps[self.current];
+        let (point, mut is_repeated) = (hash(&own.axes, scope), false);
+        let (mut needs, mut folders) = (Vec::new(), IndexMap::new());
+        for link in self.links.iter().filter(|link| link.needing == self.current) {
+            let needed = &self.steps[link.needed];
+            let mut jobs = link.matches(needed, scope);
+            // Equal points, such as two equal rows of a table, are paired in turn.
+            if jobs.len() > 1 && !link.shared.is_empty() && link.shared.len() == needed.axes.len() {
+                is_repeated = true;
+                jobs = vec![jobs[own.repeated.get(&point).unwrap_or(&0) % jobs.len()]];
+            }
+            jobs.first()?;
+            if own.reads_folders {
+                folders.insert(needed.name.clone(), self.folders(&jobs));
+            }
+            needs.append(&mut jobs);
+        }
+        needs.sort_unstable();
+        let own = &mut self.steps[self.current];
+        if is_repeated {
+            *own.repeated.entry(point).or_default() += 1;
+        }
+        if own.reads_folders {
+            scope.insert_value(STEPS, folders.into());
+        }
+        let id = own.ids.end;
+        own.ids.end += 1;
+        for link in self.links.iter_mut().filter(|link| link.needed == self.current && !link.shared.is_empty()) {
+            link.index.push((hash(&link.shared, scope), id));
+        }
+        RunFacts::place_job(scope, self.run_dir, id);
+        Some((id, needs))
+    }
+
+    /// What templates see as `steps.NAME`.
+    fn folders(&self, jobs: &[JobId]) -> Value {
+        let dirs: Vec<Value> =
+            jobs.iter().map(|id| Value::from(layout::job_dir(self.run_dir, *id).to_string_lossy())).collect();
+        let dir = dirs.first().filter(|_| dirs.len() == 1).map(|dir| ("dir".to_owned(), dir.clone()));
+        dir.into_iter().chain([("dirs".to_owned(), dirs.into())]).collect::<IndexMap<_, _>>().into()
+    }
+}
+
+impl Link {
+    fn matches(&self, needed: &Member, scope: &Scope) -> Vec<JobId> {
+        if self.shared.is_empty() {
+            return needed.ids.clone().collect();
+        }
+        let wanted = hash(&self.shared, scope);
+        let from = &self.index[self.index.partition_point(|(key, _)| *key < wanted)..];
+        from.iter().take_while(|(key, _)| *key == wanted).map(|(_, id)| *id).collect()
+    }
+}
+
+/// By spelling, so that the 8 of a range is the `"8"` of a list.
+fn hash(axes: &[String], scope: &Scope) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for value in axes.iter().filter_map(|axis| scope.get(axis)) {
+        let mut json = value::to_json(value);
+        json.sort_all_objects();
+        value::json_text(&json).hash(&mut hasher);
+    }
+    hasher.finish()
+}
