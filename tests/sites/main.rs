@@ -86,6 +86,6 @@ fn the_examples_scripts_are_clean() {
             sandbox.jobgen(&format!("render {flags}")).ok();
         }
         // SC2016 remarks on any `$` in single quotes, which is how a value stays text.
-        sandbox.bash("shellcheck --exclude=SC2016 jobgen-runs/*/jobs/0/*.sh").ok();
+        sandbox.bash("shellcheck --exclude=SC2016 jobgen-runs/*/jobs/[0-2]/*.sh").ok();
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::Cluster;
 use crate::support::Sandbox;
-use crate::{assert_holds, assert_power, example, install_gpus, only_result, use_scheduler};
+use crate::{assert_holds, assert_power, example, install_gpus, use_scheduler};
 
 const ORACLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/oracle/jube");
 const ONE_POINT: &str = "-A project --set global_batch_size=64";
@@ -52,6 +52,21 @@ fn install_programs(sandbox: &Sandbox) {
         ),
     );
     install_gpus(sandbox);
+    sandbox.install("git", r#"echo "$*" >>"$BENCH_DIR/fetched"; mkdir "${!#}""#);
+    // The images belong beside the project's folder.
+    let pull = r#"echo "pull $ACCELERATOR" >>"$BENCH_DIR/fetched"; mkdir -p "$BENCH_DIR/../containers"
+        touch "$BENCH_DIR/../containers/ngc2301_tf115_cuda1201_nccl2165_py38.sif""#;
+    sandbox.write("get_tensorflow_container.sh", pull);
+}
+
+/// The first job of `execute`, after those of `clone` and `pull`.
+const FIRST: usize = 2;
+
+#[track_caller]
+fn only_result(sandbox: &Sandbox) -> Value {
+    let rows = sandbox.jobgen("collect --json --where \"step == 'execute'\"").ok().json();
+    assert_eq!(rows.as_array().unwrap().len(), 1);
+    rows[0].clone()
 }
 
 fn on_stand_ins() -> Sandbox {
@@ -66,7 +81,8 @@ fn each_system_gets_its_own_jobs_and_no_batch_is_rounded() {
     let sandbox = example("resnet50");
     for system in SYSTEMS {
         let plan = sandbox.jobgen(&format!("plan --json -p {}", system.platform)).ok().json();
-        let jobs = plan["jobs"].as_array().unwrap();
+        let (chores, jobs) = plan["jobs"].as_array().unwrap().split_at(FIRST);
+        assert_eq!([&chores[0]["step"], &chores[1]["step"], &jobs[0]["step"]], ["clone", "pull", "execute"]);
         assert_eq!(jobs.len(), system.jobs, "{}", system.platform);
         for job in jobs {
             let (resources, number) = (&job["resources"], |name: &str| job["params"][name].as_u64().unwrap());
@@ -90,7 +106,7 @@ fn it_runs_on_every_system() {
         assert_eq!(row["system_name"], platform.trim_start_matches("jureca-").to_uppercase());
 
         let [script, runtime, environment, arguments] =
-            ["job.sh", "apptainer.0", "env.0", "arguments.0"].map(|name| sandbox.job_file(0, name));
+            ["job.sh", "apptainer.0", "env.0", "arguments.0"].map(|name| sandbox.job_file(FIRST, name));
         let data = sandbox.path("imagenet").display().to_string();
         assert_holds(&script, &["--ntasks-per-node=1", &format!("srun --cpu-bind={binding},v ")]);
         assert_holds(&runtime, &[image, &data]);
@@ -102,6 +118,19 @@ fn it_runs_on_every_system() {
         assert_eq!(script.contains("SLURM_MPI_TYPE=pspmix"), platform != "jedi");
         assert_eq!(environment.contains("PMIX_SECURITY_MODE=native"), platform != "jedi");
     }
+}
+
+#[test]
+fn it_clones_and_pulls_once() {
+    let sandbox = on_stand_ins();
+    for platform in ["jureca-h100", "jureca-a100"] {
+        let outcome = sandbox.jobgen(&format!("run -p {platform} {ONE_POINT} --variant synthetic")).ok();
+        assert!(!outcome.stderr.contains("does not exist"), "{}", outcome.stderr);
+    }
+    let mut fetched: Vec<String> = sandbox.read("fetched").lines().map(|line| line[..9].to_owned()).collect();
+    fetched.sort();
+    assert_eq!(fetched, ["clone -b ", "pull H100"]);
+    assert!(sandbox.path("benchmarks").is_dir());
 }
 
 #[test]
@@ -173,7 +202,7 @@ fn its_jobs_are_jubes_less_those_with_a_rounded_batch() {
         let mut theirs: Vec<_> = rows.iter().filter(divides).map(|row| (parameters(row), expected(row))).collect();
 
         let run = sandbox.jobgen(&format!("render --json -p {platform} --variant synthetic")).ok().json();
-        let jobs = run["jobs"].as_array().unwrap().iter();
+        let jobs = run["jobs"].as_array().unwrap()[FIRST..].iter();
         let mut ours: Vec<_> =
             jobs.map(|job| (parameters(&job["params"]), rendered(&sandbox, job, "wrap.sh"))).collect();
         theirs.sort();
@@ -181,7 +210,7 @@ fn its_jobs_are_jubes_less_those_with_a_rounded_batch() {
         assert_eq!(ours.len(), count);
         assert_eq!(ours, theirs);
         let image = rows[0]["singularity_file"].as_str().unwrap().trim_start_matches("$HOME_DIR");
-        assert_holds(&sandbox.job_file(0, "launch.sh"), &[image]);
+        assert_holds(&sandbox.job_file(FIRST, "launch.sh"), &[image]);
     }
 }
 
