@@ -10,6 +10,7 @@ command: echo {{ text }}
 variants:
   plain: {}
   ranks: {resources: {tasks_per_node: 2}}
+  signal: {resources: {tasks_per_node: 2, time: 1h}, signal: {before: 5m}, container: i.sif}
   once: {launcher: none, venv: env}
   mpi: {launcher: "mpirun -n {{ tasks }}", conda: {env: ml, root: ~/conda}}
   setup: {setup: echo set, container: {image: i.sif, bind: ["/a,b", "/c:/d:ro"]}, profiler: nsys, command: "a; b"}
@@ -38,7 +39,7 @@ fn rendered_scripts_are_clean() {
         let name = platform["name"].as_str().unwrap();
         let is_generic = name == "local" || platform["scheduler"] == name;
         let variants = if is_generic {
-            &["plain", "ranks", "once", "mpi", "setup", "reset", "power", "steps", "full"][..]
+            &["plain", "ranks", "once", "mpi", "setup", "reset", "power", "steps", "signal", "full"][..]
         } else {
             &["plain"]
         };

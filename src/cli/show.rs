@@ -77,10 +77,10 @@ fn launcher_lines(script: &str) -> Vec<&str> {
     lines.map(|line| line.trim_start().trim_start_matches("done < <(")).collect()
 }
 
-/// What follows the rank's variables and the search for CUPTI, each of which ends with a blank line.
+/// What follows the rank's variables, its wait for other ranks and the search for CUPTI, each of which ends with a blank line.
 fn command(script: &str) -> &str {
     match script.split_once("\n\n") {
-        Some((_, rest)) if rest.starts_with("# CUPTI") => command(rest),
+        Some((_, rest)) if ["# CUPTI", "# A rank that"].iter().any(|start| rest.starts_with(start)) => command(rest),
         Some((_, rest)) => rest,
         None => script,
     }

@@ -40,6 +40,7 @@ impl Heir<'_> {
         }
         if self.login {
             _ = ["before", "after"].map(|key| platform.remove(key));
+            _ = [&mut top, &mut platform].map(|layer| layer.remove("signal"));
         }
         let removed = self.own.get("params").map(Node::all_entries).transpose()?.into_iter().flatten();
         let removed = removed.filter(|(_, value)| value.is_null()).map(|(name, _)| name.to_owned());

@@ -22,6 +22,7 @@ pub(crate) const UPLOADED_FROM: &str = "uploaded-from";
 pub(crate) const JOB_SCRIPT: &str = "job.sh";
 pub(crate) const LAUNCH_SCRIPT: &str = "launch.sh";
 pub(crate) const WRAP_SCRIPT: &str = "wrap.sh";
+pub(crate) const WARN_SCRIPT: &str = "warn.sh";
 pub(crate) const GUARD_SCRIPT: &str = "guard.sh";
 pub(crate) const SETUP_SCRIPT: &str = "setup.sh";
 pub(crate) const MONITOR_SCRIPT: &str = "monitor.sh";
@@ -34,8 +35,8 @@ pub(crate) const STDOUT: &str = "job.out";
 pub(crate) const STDERR: &str = "job.err";
 
 /// The scripts that a job can have, in the order in which a reviewer reads them.
-pub(crate) const SCRIPTS: [&str; 7] =
-    [JOB_SCRIPT, GUARD_SCRIPT, SETUP_SCRIPT, MONITOR_SCRIPT, LAUNCH_SCRIPT, WRAP_SCRIPT, RESET_SCRIPT];
+pub(crate) const SCRIPTS: [&str; 8] =
+    [JOB_SCRIPT, GUARD_SCRIPT, SETUP_SCRIPT, MONITOR_SCRIPT, LAUNCH_SCRIPT, WRAP_SCRIPT, WARN_SCRIPT, RESET_SCRIPT];
 
 pub(crate) fn job_dir(run_dir: &Path, id: JobId) -> PathBuf {
     run_dir.join(format!("{JOBS}/{id}"))
@@ -58,7 +59,7 @@ pub(crate) fn nodes_dir(job_dir: &Path, attempt: u32) -> PathBuf {
 pub(crate) fn is_reserved(name: &str) -> bool {
     let is_numbered = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
     [JOB_SCRIPT, LAUNCH_SCRIPT, STDOUT, STDERR, HOSTS, SCHEDULER_LOG, COBALT_LOG, "job.env", "attempts"].contains(&name)
-        || ["started.", "done.", "nodes."].into_iter().any(is_numbered)
+        || ["started.", "done.", "nodes.", "ranks."].into_iter().any(is_numbered)
 }
 
 /// The end of a log on a remote host, which a poll brings in place of the whole.

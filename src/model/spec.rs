@@ -1,12 +1,12 @@
 //! A job file after its layers are merged, checked for shape but not yet evaluated.
 
 use super::dialect::Directive;
-use super::{Container, Metric, Profiler, Resources, Retries, RunFacts, SchedulerKind, Variable, compile_pattern};
+use super::{Container, Metric, Profiler, Resources, Retries, RunFacts, SchedulerKind, Signal, Variable, compile_pattern};
 use crate::error::Result;
 use crate::input::{Engine, Fields, Node, Text, units, words};
 
 /// The keys that any layer may hold.
-pub(crate) const KEYS: [&str; 29] = [
+pub(crate) const KEYS: [&str; 30] = [
     "name",
     "resources",
     "directives",
@@ -36,6 +36,7 @@ pub(crate) const KEYS: [&str; 29] = [
     "samplers",
     "profiler",
     "retries",
+    "signal",
 ];
 
 /// The keys under which a job adds to what the platform has, instead of replacing it.
@@ -95,6 +96,7 @@ pub(crate) struct Spec {
     pub(crate) workdir: Option<Text>,
     pub(crate) success: Success,
     pub(crate) retries: Retries,
+    pub(crate) signal: Option<Signal>,
     pub(crate) metrics: Vec<Metric>,
     pub(crate) outputs: Vec<Text>,
     /// The steps that must succeed first.
@@ -154,6 +156,7 @@ impl Spec {
             workdir: fields.text("workdir")?,
             success: fields.read("success", success)?.unwrap_or_default(),
             retries: fields.read("retries", Retries::read)?.unwrap_or_default(),
+            signal: fields.read("signal", Signal::read)?,
             metrics: metrics(fields, &variables)?,
             outputs: fields.texts("outputs")?,
             variables,
@@ -167,7 +170,7 @@ impl Spec {
         (self.launcher, self.command) = (Some(command.with("none")), Some(command));
         (self.conda, self.venv, self.workdir, self.profiler) = (None, None, None, None);
         (self.container, self.success) = (Container::default(), Success::default());
-        (self.retries, self.creates) = (Retries::default(), None);
+        (self.retries, self.signal, self.creates) = (Retries::default(), None, None);
         for texts in [&mut self.modules, &mut self.setup, &mut self.before, &mut self.after, &mut self.reset] {
             texts.clear();
         }

@@ -139,6 +139,7 @@ impl Walker<'_> {
                 totals.node_hours = totals.node_hours.zip(job.resources.node_hours()).map(|(sum, own)| sum + own);
                 totals.may_spread |= job.resources.may_spread();
             }
+            step.spec.signal.iter().try_for_each(|signal| signal.check(job.resources.time_limit_s))?;
             job.creates = renderer.creates(engine, scope, created)?;
             if reviewed.len() < MOST_REVIEWS
                 && reviewed.insert((renderer.outline(engine, scope)?, job.resources.task_count() > 1))

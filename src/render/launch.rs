@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::quote;
 use crate::input::{Text, words};
-use crate::model::{Job, SchedulerKind, expand_pattern};
+use crate::model::{Job, SchedulerKind, Signal, expand_pattern};
 
 /// How ranks are started, which says where each finds its number.
 #[derive(Clone, Copy, Serialize)]
@@ -21,6 +21,21 @@ pub(super) enum Launch {
 pub(super) struct Check {
     pattern: String,
     reason: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct SignalValues {
+    name: &'static str,
+    before_s: u64,
+    time_limit_s: u64,
+    /// Whether one rank's failure would stop others.
+    has_peers: bool,
+}
+
+pub(super) fn signal_values(signal: Option<&Signal>, job: &Job, launch: Launch) -> Option<SignalValues> {
+    let (&Signal { name, before_s, .. }, time_limit_s) = signal.zip(job.resources.time_limit_s)?;
+    let has_peers = !matches!(launch, Launch::Once) && job.resources.task_count() > 1;
+    Some(SignalValues { name, before_s, time_limit_s, has_peers })
 }
 
 /// How the ranks start, and the words that go before `launch.sh`.

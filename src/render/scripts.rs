@@ -8,7 +8,7 @@ use super::container::{ContainerValues, Entrance};
 use super::environment::{self, Export};
 use super::files::Files;
 use super::fill::{Fill, compile_all, compile_optional};
-use super::launch::{Check, Launch, checks, launch};
+use super::launch::{Check, Launch, SignalValues, checks, launch, signal_values};
 use super::layouts::Layouts;
 use super::monitors::{Monitors, SamplerValues};
 use super::profiler::{self, ProfilerValues};
@@ -74,6 +74,7 @@ struct Values {
     hook_timeout_s: u64,
     launch: Launch,
     launcher: String,
+    signal: Option<SignalValues>,
     /// For a job that may have several nodes, on a scheduler other than Slurm.
     node_launcher: Option<String>,
     ranks_per_node: u32,
@@ -253,6 +254,7 @@ impl<'a> Renderer<'a> {
             layout::MONITOR_SCRIPT => !values.samplers.is_empty(),
             layout::RESET_SCRIPT => !values.reset.is_empty(),
             layout::WRAP_SCRIPT => values.container.is_some(),
+            layout::WARN_SCRIPT => values.signal.is_some(),
             _ => true,
         };
         let (names, scripts) = (Layouts::context(&values)?, layout::SCRIPTS.into_iter().filter(is_needed));
@@ -341,6 +343,7 @@ impl<'a> Renderer<'a> {
             samplers,
             launch,
             launcher,
+            signal: signal_values(spec.signal.as_ref(), job, launch),
             node_launcher: if is_on_one_node { None } else { fill.codes(self.node_launcher.as_slice())?.pop() },
             ranks_per_node: job.resources.ranks_per_node().unwrap_or(job.resources.task_count()),
             tasks: job.resources.task_count(),

@@ -27,6 +27,8 @@ macro_rules! on_schedulers {
 
 mod every_scheduler;
 mod pitfalls;
+mod signal;
 mod site;
 mod stand_ins;
+mod steps;
 mod two_nodes;

@@ -38,7 +38,7 @@ pub(crate) fn prepare_apptainer(sandbox: &mut Sandbox) {
     sandbox.set_env("APPTAINER_NO_PRIVS", "1");
     let build = r#"
         cd "$HOME" && mkdir -p root/{bin,etc,tmp,proc,sys,dev,var/tmp,.singularity.d/env} && cp /bin/busybox root/bin/
-        for applet in sh cat ls ln mkdir; do ln -s busybox "root/bin/$applet"; done
+        for applet in sh cat date ls ln mkdir sleep; do ln -s busybox "root/bin/$applet"; done
         echo root:x:0:0::/root:/bin/sh >root/etc/passwd && echo root:x:0: >root/etc/group
         echo 'export GREETING=image' >root/.singularity.d/env/91-greeting.sh
         apptainer build image.sif root"#;

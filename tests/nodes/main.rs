@@ -11,6 +11,7 @@ mod doctor;
 mod guard;
 mod profilers;
 mod samplers;
+mod signal;
 
 use support::Sandbox;
 

@@ -6,6 +6,7 @@ mod cluster;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod checkpoint;
 mod profiles;
 mod requests;
 mod resnet50;
@@ -79,7 +80,7 @@ fn the_examples_scripts_are_clean() {
     let resnet50 = resnet50::SYSTEMS.map(|system| format!("-p {}", system.platform));
     let resnet50: Vec<&str> = resnet50.iter().map(String::as_str).chain(["--variant container"]).collect();
     for (name, renderings) in
-        [("resnet50", &resnet50[..]), ("unet", &["-p habana", "-p thetagpu"]), ("satori-energy", &[""])]
+        [("resnet50", &resnet50[..]), ("unet", &["-p habana", "-p thetagpu"]), ("satori-energy", &[""]), ("checkpoint", &["-p slurm --set nodes=2"])]
     {
         let sandbox = example(name);
         for flags in renderings {
