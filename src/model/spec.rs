@@ -1,12 +1,12 @@
 //! A job file after its layers are merged, checked for shape but not yet evaluated.
 
 use super::dialect::Directive;
-use super::{Container, Metric, Profiler, Resources, Retries, RunFacts, SchedulerKind, Variable, compile_pattern};
+use super::{Container, Metric, Profiler, Resources, Retries, RunFacts, SchedulerKind, Signal, Variable, compile_pattern};
 use crate::error::Result;
 use crate::input::{Engine, Fields, Node, Text, units, words};
 
 /// The keys that any layer may hold.
-pub(crate) const KEYS: [&str; 29] = [
+pub(crate) const KEYS: [&str; 30] = [
     "name",
     "resources",
     "directives",
@@ -36,6 +36,7 @@ pub(crate) const KEYS: [&str; 29] = [
     "samplers",
     "profiler",
     "retries",
+    "signal",
 ];
 
 /// The keys under which a job adds to what the platform has, instead of replacing it.
@@ -62,10 +63,13 @@ const TAKEN_NAMES: [&str; 15] = [
 
 const USUAL_HOOK_TIMEOUT_S: u64 = 600;
 
+pub(crate) const MOST_DECK_MEGABYTES: u64 = 16;
+
 pub(crate) const REPETITION: &str = "repetition";
+/// A key of the job file, and the name under which templates see the needed steps. A parameter may take it.
+pub(crate) const STEPS: &str = "steps";
 
 pub(crate) struct Spec {
-    pub(crate) name: Option<Text>,
     /// Resources and parameters, in the order written.
     pub(crate) variables: Vec<Variable>,
     pub(crate) conditions: Vec<Text>,
@@ -92,8 +96,12 @@ pub(crate) struct Spec {
     pub(crate) workdir: Option<Text>,
     pub(crate) success: Success,
     pub(crate) retries: Retries,
+    pub(crate) signal: Option<Signal>,
     pub(crate) metrics: Vec<Metric>,
     pub(crate) outputs: Vec<Text>,
+    /// The steps that must succeed first.
+    pub(crate) needs: Vec<String>,
+    pub(crate) creates: Option<Text>,
 }
 
 pub(crate) struct Conda {
@@ -124,7 +132,6 @@ impl Spec {
         let fields = node.fields(&KEYS)?;
         let variables = variables(node)?;
         Ok(Self {
-            name: fields.text("name")?,
             conditions: fields.texts("where")?,
             repeat: fields.text("repeat")?,
             directives: fields.read("directives", directives)?.unwrap_or_default(),
@@ -149,9 +156,12 @@ impl Spec {
             workdir: fields.text("workdir")?,
             success: fields.read("success", success)?.unwrap_or_default(),
             retries: fields.read("retries", Retries::read)?.unwrap_or_default(),
+            signal: fields.read("signal", Signal::read)?,
             metrics: metrics(fields, &variables)?,
             outputs: fields.texts("outputs")?,
             variables,
+            needs: Vec::new(),
+            creates: None,
         })
     }
 
@@ -160,7 +170,7 @@ impl Spec {
         (self.launcher, self.command) = (Some(command.with("none")), Some(command));
         (self.conda, self.venv, self.workdir, self.profiler) = (None, None, None, None);
         (self.container, self.success) = (Container::default(), Success::default());
-        self.retries = Retries::default();
+        (self.retries, self.signal, self.creates) = (Retries::default(), None, None);
         for texts in [&mut self.modules, &mut self.setup, &mut self.before, &mut self.after, &mut self.reset] {
             texts.clear();
         }
