@@ -85,7 +85,7 @@ pub(super) struct Selection {
     jobs: Vec<RangeInclusive<JobId>>,
     /// Only the jobs for which this holds, such as 'nodes > 1'
     #[arg(long = "where", value_name = "EXPR")]
-    conditions: Vec<String>,
+    pub(super) conditions: Vec<String>,
     /// Only the jobs in these states
     #[arg(long = "state", value_name = "STATE", value_delimiter = ',', value_parser = state)]
     states: Vec<State>,
@@ -100,7 +100,8 @@ impl Selection {
         !self.states.is_empty() || !self.conditions.is_empty()
     }
 
-    pub(super) fn apply(&self, run: &Run) -> Result<Vec<JobId>> {
+    /// By number and state alone.
+    pub(super) fn candidates(&self, run: &Run) -> Result<Vec<JobId>> {
         let count = run.stored.jobs.len();
         if let Some(range) = self.jobs.iter().find(|range| *range.end() >= count) {
             return Err(Error::input(format!("there is no job {}", range.end()))
@@ -109,6 +110,11 @@ impl Selection {
         let mut jobs =
             run.among(&run.all_jobs(), |record| self.states.is_empty() || self.states.contains(&record.state));
         jobs.retain(|job| self.jobs.is_empty() || self.jobs.iter().any(|range| range.contains(job)));
+        Ok(jobs)
+    }
+
+    pub(super) fn apply(&self, run: &Run) -> Result<Vec<JobId>> {
+        let mut jobs = self.candidates(run)?;
         for text in &self.conditions {
             let condition = Condition::new(run, text)?;
             jobs = jobs

@@ -1,27 +1,19 @@
 //! `jobgen collect`
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::arguments::{self, Selection};
 use super::console::{self, Console};
-use crate::engine::{Observer, Run};
+use crate::engine::Run;
 use crate::error::Result;
-use crate::host::interrupt;
 use crate::project;
-use crate::results::table::{self, Table};
-use crate::results::{Collector, Row};
+use crate::results::overview::{self, Overview};
+use crate::results::{self, Query, Sheet};
 
 #[derive(clap::Args)]
 pub(super) struct Collect {
-    /// Runs by path, name or number [default: the newest]
-    #[arg(value_name = "RUN")]
-    runs: Vec<String>,
-    /// Take `metrics` and `outputs` from this job file, in place of the run's own
-    #[arg(short, long, value_name = "JOBFILE")]
-    file: Option<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    sources: Sources,
     #[command(flatten)]
     output: Output,
     /// The same as --format json
@@ -29,11 +21,33 @@ pub(super) struct Collect {
     json: bool,
 }
 
+/// The runs and jobs whose results are wanted.
+#[derive(clap::Args)]
+pub(super) struct Sources {
+    /// Runs by path, name or number [default: the newest]
+    #[arg(value_name = "RUN")]
+    runs: Vec<String>,
+    /// Take `metrics` and `outputs` from this job file, in place of the run's own
+    #[arg(short, long, value_name = "JOBFILE")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) selection: Selection,
+}
+
 #[derive(clap::Args)]
 pub(super) struct Output {
     /// A table shows what varies; CSV and JSON hold every column
     #[arg(long, value_enum, default_value_t = Format::Table)]
     format: Format,
+    /// Only these columns, in this order
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    columns: Vec<String>,
+    /// Sort by these columns; -NAME puts the greatest first
+    #[arg(long, value_name = "NAME", value_delimiter = ',', allow_hyphen_values = true)]
+    sort: Vec<String>,
+    /// A row for each combination of these columns, with n, mean and standard deviation of the jobs that succeeded
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    group_by: Vec<String>,
     /// Copy each job's `outputs` to DIR/ID/, or DIR/RUN/ID/ for several runs
     #[arg(long, value_name = "DIR")]
     to: Option<PathBuf>,
@@ -49,73 +63,83 @@ enum Format {
 
 impl Collect {
     pub(super) fn run(self) -> Result<()> {
-        let wanted: Vec<Option<&str>> =
-            if self.runs.is_empty() { vec![None] } else { self.runs.iter().map(|run| Some(&**run)).collect() };
-        let mut runs = wanted.into_iter().map(arguments::open).collect::<Result<Vec<_>>>()?;
-        runs.iter_mut().try_for_each(arguments::refresh)?;
-        if let Some(file) = &self.file {
-            runs.iter_mut().try_for_each(|run| project::adopt_results(run, file))?;
-        }
-        self.output.collect(&runs, &self.selection, self.json)
+        self.output.collect(&self.sources.open()?, &self.sources.selection, self.json)
     }
+}
+
+impl Sources {
+    /// The runs, each once, with their folders and states up to date.
+    pub(super) fn open(&self) -> Result<Vec<Run>> {
+        let newest = self.runs.is_empty().then_some(None);
+        let mut runs: Vec<Run> = Vec::new();
+        for wanted in self.runs.iter().map(|run| Some(run.as_str())).chain(newest) {
+            let run = arguments::open(wanted)?;
+            // Its jobs would count twice in a mean.
+            if runs.iter().all(|other| other.dir() != run.dir()) {
+                runs.push(run);
+            }
+        }
+        for run in &mut runs {
+            arguments::refresh(run)?;
+            self.file.iter().try_for_each(|file| project::adopt_results(run, file))?;
+        }
+        Ok(runs)
+    }
+}
+
+pub(super) fn query<'a>(runs: &'a [Run], selection: &'a Selection, gather_into: Option<&'a Path>) -> Result<Query<'a>> {
+    let runs = runs.iter().map(|run| Ok((run, selection.candidates(run)?))).collect::<Result<_>>()?;
+    Ok(Query { runs, conditions: &selection.conditions, gather_into })
 }
 
 impl Output {
     pub(super) fn collect(&self, runs: &[Run], selection: &Selection, as_json: bool) -> Result<()> {
-        let (mut rows, mut console) = (Vec::new(), Console::default());
-        for run in runs {
-            let target =
-                self.to.as_ref().map(|dir| if runs.len() > 1 { dir.join(run.stored.name()) } else { dir.clone() });
-            let (jobs, mut collector) = (selection.apply(run)?, Collector::new(run)?);
-            for job in &jobs {
-                interrupt::check()?;
-                rows.push(collector.row(*job, target.as_deref())?);
-            }
-            collector.warnings().for_each(|warning| console.warn(&warning));
-            let open = run.among(&jobs, |record| !record.state.is_final());
-            if !open.is_empty() {
-                console::say(format!("No results yet for {}", run.summary(&open)));
-            }
-            if target.is_some() && run.stored.manifest.steps.values().all(|step| step.outputs.is_empty()) {
-                console::say("The job file lists no `outputs`, so --to has nothing to copy.");
-            }
+        let mut sheet = query(runs, selection, self.to.as_deref())?.collect(&mut Console::default())?;
+        let mut steps = runs.iter().flat_map(|run| run.stored.manifest.steps.values());
+        if self.to.is_some() && steps.all(|step| step.outputs.is_empty()) {
+            console::say("The job file lists no `outputs`, so --to has nothing to copy.");
         }
-        match if as_json { Format::Json } else { self.format } {
-            Format::Json => console::print_json(&rows),
-            _ if rows.is_empty() => {
-                console::say("No job is selected.");
+        if !self.group_by.is_empty() {
+            sheet = results::group(&sheet, &self.group_by, &mut Console::default())?;
+        }
+        sheet.sort(&self.sort)?;
+        if !self.columns.is_empty() {
+            sheet = sheet.select(&self.columns)?;
+        }
+        self.print(&sheet, if as_json { Format::Json } else { self.format })
+    }
+
+    fn print(&self, sheet: &Sheet, format: Format) -> Result<()> {
+        if sheet.height() == 0 && format != Format::Json {
+            console::say("No job is selected.");
+        }
+        let for_people = |width| {
+            if self.columns.is_empty() {
+                Overview::new(sheet, width)
+            } else {
+                Overview { table: overview::with_units(sheet), left_out: Vec::new() }
+            }
+        };
+        match format {
+            Format::Json => console::print_json(sheet),
+            Format::Csv => console::print(|output| overview::plain(sheet).write_csv(output)),
+            _ if sheet.height() == 0 => Ok(()),
+            Format::Md => console::print(|output| for_people(None).table.write_markdown(output)),
+            Format::Table => {
+                let Overview { table, left_out } = for_people(terminal_width());
+                console::print(|output| table.write_text(output))?;
+                if !left_out.is_empty() {
+                    console::say(format!("No room for {}; choose with --columns.", left_out.join(", ")));
+                }
                 Ok(())
             }
-            Format::Csv => console::print(|output| Table::new(&rows, table::keys(&rows)).write_csv(output)),
-            Format::Table => console::print(|output| for_reading(&rows, runs).write_text(output)),
-            Format::Md => console::print(|output| for_reading(&rows, runs).write_markdown(output)),
         }
     }
 }
 
-/// What tells the jobs apart, then their results.
-fn for_reading<'a>(rows: &'a [Row], runs: &[Run]) -> Table<'a> {
-    let metrics = runs.iter().flat_map(|run| run.stored.manifest.steps.values()).flat_map(|step| &step.metrics);
-    let units: HashMap<&str, Option<&str>> =
-        metrics.map(|metric| (metric.name.as_str(), metric.unit.as_deref())).collect();
-    let is_shown = |key: &String| match key.as_str() {
-        "id" | "state" => true,
-        "scheduler_id" | "exit_code" | "peak_power_w" => false,
-        "runtime_s" | "reason" | "energy_wh" | "energy_scope" | "mean_power_w" => !table::is_empty(rows, key),
-        _ => units.contains_key(key.as_str()) || table::varies(rows, key),
-    };
-    let mut keys: Vec<String> = table::keys(rows).into_iter().filter(is_shown).collect();
-    keys.sort_by_key(|key| match key.as_str() {
-        "runtime_s" => 1,
-        "energy_wh" | "energy_scope" | "mean_power_w" => 3,
-        "reason" => 4,
-        _ => 2 * u8::from(units.contains_key(key.as_str())),
-    });
-    let mut table = Table::new(rows, keys);
-    for (key, heading) in &mut table.columns {
-        if let Some(Some(unit)) = units.get(key.as_str()) {
-            *heading = format!("{key} [{unit}]");
-        }
-    }
-    table
+/// A pipe or a file has no width, unless `COLUMNS` gives one.
+fn terminal_width() -> Option<usize> {
+    let given = std::env::var("COLUMNS").ok().and_then(|text| text.parse().ok());
+    let measured = || rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| size.ws_col.into());
+    given.or_else(measured).filter(|width| *width > 0)
 }

@@ -4,6 +4,7 @@ mod arguments;
 mod cancel;
 mod collect;
 mod console;
+mod diff;
 mod doctor;
 mod energy;
 mod init;
@@ -12,6 +13,7 @@ mod logs;
 mod plan;
 mod platforms;
 mod render;
+mod report;
 mod run;
 mod runs;
 mod shell;
@@ -49,6 +51,9 @@ enum Command {
     /// Print a job's scripts
     #[command(after_help = "Example:\n  jobgen show --job 3")]
     Show(show::Show),
+    /// Show what differs between two runs' jobs and scripts, paths aside
+    #[command(after_help = "Example:\n  jobgen diff 6 7")]
+    Diff(diff::Diff),
     /// Send the jobs that have not been sent
     #[command(after_help = "Example:\n  jobgen submit --job 0")]
     Submit(submit::Submit),
@@ -65,8 +70,13 @@ enum Command {
     #[command(after_help = "Example:\n  jobgen cancel --where 'nodes > 2'")]
     Cancel(cancel::Cancel),
     /// Print the table of results
-    #[command(after_help = "Example:\n  jobgen collect --format csv > results.csv")]
+    #[command(
+        after_help = "Examples:\n  jobgen collect --format csv > results.csv\n  jobgen collect 6 7 --group-by platform,nodes --sort -speed"
+    )]
     Collect(collect::Collect),
+    /// Write one HTML page of results, plots, failures and provenance
+    #[command(after_help = "Example:\n  jobgen report 6 7 --out scaling.html")]
+    Report(report::Report),
     /// Render, submit, wait and collect in one
     #[command(
         after_help = "Examples:\n  jobgen run -f examples/hello\n  jobgen run -p slurm --set nodes=2 -- hostname"
@@ -121,6 +131,8 @@ impl Command {
             Self::Logs(command) => command.run(),
             Self::Cancel(command) => command.run(),
             Self::Collect(command) => command.run(),
+            Self::Report(command) => command.run(),
+            Self::Diff(command) => command.run(),
             Self::Runs(command) => command.run(),
             Self::Energy(command) => command.run(),
         };

@@ -25,6 +25,6 @@ pub(crate) use remote::Remote;
 pub(crate) use resources::Resources;
 pub(crate) use retries::Retries;
 pub(crate) use sampler::{SampleFormat, Sampler};
-pub(crate) use spec::Spec;
+pub(crate) use spec::{REPETITION, Spec};
 pub use state::State;
 pub(crate) use variable::{Values, Variable};

@@ -1,34 +1,74 @@
-//! One flat row for each job, and the gathering of its output files.
+//! Reads one job's results from its folder.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
+use super::energy::{self, JobEnergy};
 use super::metrics::Places;
-use super::{Metrics, energy};
+use super::{Metrics, Row, outputs};
 use crate::engine::Run;
-use crate::error::{Error, OnFile, Result};
+use crate::error::{Error, Result};
 use crate::host::{self, interrupt};
-use crate::input::{Engine, Scope, Template, words};
+use crate::input::{Engine, Scope, Template, value, words};
 use crate::load::paths;
 use crate::model::{Job, JobId, State, layout};
 use crate::store::job_files::{self, Done};
 use crate::store::{Record, Step};
 
-pub(crate) type Row = Map<String, Value>;
+pub(super) const JOB_COLUMNS: [&str; 11] = [
+    "run",
+    "platform",
+    "variants",
+    "step",
+    "id",
+    "attempt",
+    "state",
+    "reason",
+    "exit_code",
+    "scheduler_id",
+    "runtime_s",
+];
+pub(super) const ENERGY_COLUMNS: [&str; 4] = ["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"];
 
-pub(crate) struct Collector<'a> {
+pub(super) struct Collector<'a> {
     run: &'a Run,
+    run_name: String,
     engine: Engine,
     steps: IndexMap<&'a str, (Metrics, Vec<Template>)>,
-    /// For each warning, the jobs that it is about.
-    gaps: IndexMap<String, Vec<JobId>>,
+    /// For each warning, whether it is about a missing result, and the jobs that it is about.
+    gaps: IndexMap<String, (bool, Vec<JobId>)>,
+}
+
+/// What a job left behind.
+pub(super) struct Reading<'a> {
+    pub(super) job: &'a Job,
+    pub(super) record: &'a Record,
+    pub(super) dir: PathBuf,
+    pub(super) attempt: u32,
+    pub(super) done: Option<Done>,
+    pub(super) energy: JobEnergy,
+    /// It lacks the columns that were not measured.
+    pub(super) row: Row,
+    /// Whether it has started and ended. Half of a log would give a mean or a count that looks like a result.
+    has_run: bool,
+    /// Until when files may still be on their way to this node.
+    patience_end: f64,
+}
+
+impl Reading<'_> {
+    fn workdir(&self) -> &Path {
+        self.done.as_ref().and_then(|done| done.workdir.as_deref()).unwrap_or(&self.dir)
+    }
+
+    fn await_that(&self, is_there: impl Fn() -> bool) {
+        while host::now() < self.patience_end && !is_there() && interrupt::sleep(0.2).is_ok() {}
+    }
 }
 
 impl<'a> Collector<'a> {
-    pub(crate) fn new(run: &'a Run) -> Result<Self> {
+    pub(super) fn new(run: &'a Run) -> Result<Self> {
         let mut engine = Engine::new();
         let names = Job::names_of(&run.stored.jobs);
         let mut steps = IndexMap::new();
@@ -36,120 +76,129 @@ impl<'a> Collector<'a> {
             let outputs = step.outputs.iter().map(|glob| engine.template(glob)).collect::<Result<_>>()?;
             steps.insert(name.as_str(), (Metrics::compile(&step.metrics, &names, &mut engine)?, outputs));
         }
-        Ok(Self { run, engine, steps, gaps: IndexMap::new() })
+        Ok(Self { run, run_name: run.stored.name(), engine, steps, gaps: IndexMap::new() })
     }
 
-    /// With `gather_into`, also copies the job's `outputs` into a folder there.
-    pub(crate) fn row(&mut self, id: JobId, gather_into: Option<&Path>) -> Result<Row> {
-        let (stored, record) = (&self.run.stored, &self.run.records()[id]);
-        let (job, dir) = (&stored.jobs[id], stored.job_dir(id));
-        let done = Done::read(&dir, Record::ATTEMPT).filter(|_| record.state.is_final());
-        let mut row = self.outcome(job, record, done.as_ref());
-        row.extend(job.columns());
-        let declared = stored.manifest.steps.get(&job.step).into_iter().flat_map(|step| &step.metrics);
-        row.extend(declared.map(|metric| (metric.name.clone(), Value::Null)));
-        row.extend(
-            ["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"].map(|name| (name.to_owned(), Value::Null)),
-        );
-        // Half of a log would give a mean or a count that looks like a result.
-        let has_run = record.state.is_final() && layout::claim_file(&dir, Record::ATTEMPT).exists();
-        let Some((metrics, outputs)) = self.steps.get(job.step.as_str()).filter(|_| has_run) else { return Ok(row) };
+    pub(super) fn read(&mut self, id: JobId) -> Reading<'a> {
+        let mut reading = self.outcome(id);
+        let (job, manifest) = (reading.job, &self.run.stored.manifest);
+        let known = self.steps.get(job.step.as_str()).zip(manifest.steps.get(&job.step));
+        let Some(((metrics, _), step)) = known.filter(|_| reading.has_run) else { return reading };
 
-        let step = &stored.manifest.steps[&job.step];
-        let mut remarks = done.as_ref().map(|done| measure_energy(job, step, &dir, done, &mut row)).unwrap_or_default();
-        remarks.extend(step.profiler.map(|_| super::profiles::complaints(&dir)).unwrap_or_default());
-        let mut scope = stored.manifest.facts.scope(&stored.dir);
-        job.fill_scope(&mut scope, &stored.dir);
-        let succeeded = record.state == State::Succeeded;
-        let ended = done.as_ref().and_then(|done| done.end).filter(|_| succeeded).unwrap_or(0.0);
-        let patience_end = ended.min(host::now()) + stored.manifest.grace_s;
-        let await_that = |is_there: &dyn Fn() -> bool| {
-            while host::now() < patience_end && !is_there() && interrupt::sleep(0.2).is_ok() {}
-        };
-        let workdir = done.and_then(|done| done.workdir).unwrap_or_else(|| dir.clone());
-        let mut lacking = Vec::new();
-        let places = Places { job_dir: &dir, workdir: &workdir, await_file: &|path| await_that(&|| path.exists()) };
+        let mut remarks = measure_energy(&mut reading, step);
+        remarks.extend(step.profiler.map(|_| super::profiles::complaints(&reading.dir)).unwrap_or_default());
+        let mut scope = if metrics.uses_names() { self.scope(job) } else { Scope::new() };
+        let (mut row, mut lacking) = (std::mem::take(&mut reading.row), Vec::new());
+        let await_file = &|path: &Path| reading.await_that(|| path.exists());
+        let places = Places { job_dir: &reading.dir, workdir: reading.workdir(), await_file };
         metrics.read(&self.engine, &mut scope, &places, &mut row, &mut |name, cause| {
             lacking.push(format!("no `{name}`: {cause}"));
         });
-        for (pattern, target) in outputs.iter().zip(std::iter::repeat(gather_into)) {
-            let Some(target) = target else { break };
-            await_that(&|| self.outputs(pattern, &scope, &workdir).is_ok_and(|files| !files.is_empty()));
-            let files = self.outputs(pattern, &scope, &workdir)?;
+        reading.row = row;
+        self.note_lacking(&reading, lacking);
+        for remark in remarks {
+            self.gaps.entry(remark).or_default().1.push(id);
+        }
+        reading
+    }
+
+    /// All that is known of a job without reading its logs.
+    fn outcome(&self, id: JobId) -> Reading<'a> {
+        let (stored, record) = (&self.run.stored, &self.run.records()[id]);
+        let (job, dir, attempt) = (&stored.jobs[id], stored.job_dir(id), Record::ATTEMPT);
+        let done = record.state.is_final().then(|| Done::read(&dir, attempt)).flatten();
+        let has_run = done.is_some() || (record.state.is_final() && layout::claim_file(&dir, attempt).exists());
+        let runtime =
+            done.as_ref().and_then(Done::window).map(|(start, end)| ((end - start) * 1000.0).round() / 1000.0);
+        let facts = &stored.manifest.facts;
+        let cells: [Value; JOB_COLUMNS.len()] = [
+            self.run_name.as_str().into(),
+            facts.platform.as_str().into(),
+            facts.variants.as_slice().into(),
+            job.step.as_str().into(),
+            id.into(),
+            attempt.into(),
+            record.state.name().into(),
+            record.explanation().into(),
+            record.exit_code.into(),
+            record.id.as_deref().into(),
+            runtime.into(),
+        ];
+        let row = JOB_COLUMNS.map(str::to_owned).into_iter().zip(cells).chain(job.columns()).collect();
+        let ended = done.as_ref().and_then(|done| done.end).filter(|_| record.state == State::Succeeded);
+        let patience_end = ended.unwrap_or(0.0).min(host::now()) + stored.manifest.grace_s;
+        Reading { job, record, dir, attempt, done, energy: JobEnergy::default(), row, has_run, patience_end }
+    }
+
+    /// Copies the job's `outputs` into a folder of its own in `target`.
+    pub(super) fn gather(&mut self, reading: &Reading<'_>, target: &Path) -> Result<()> {
+        let Some((_, patterns)) = self.steps.get(reading.job.step.as_str()).filter(|_| reading.has_run) else {
+            return Ok(());
+        };
+        let (scope, workdir, mut lacking) = (self.scope(reading.job), reading.workdir(), Vec::new());
+        for pattern in patterns {
+            let glob = self.engine.text(pattern, &scope)?;
+            reading.await_that(|| paths::glob(workdir, &glob).is_ok_and(|files| !files.is_empty()));
+            let files = paths::glob(workdir, &glob)?;
             lacking.extend(files.is_empty().then(|| format!("no output matches `{}`", pattern.source.text)));
-            for file in files {
-                let inside = file.strip_prefix(&workdir).ok().filter(|path| paths::stays_inside(path));
-                let name = inside.or(file.file_name().map(Path::new)).unwrap_or(Path::new("output"));
-                gather(&file, &target.join(id.to_string()).join(name))?;
-            }
+            let folder = target.join(reading.job.id.to_string());
+            files.iter().try_for_each(|file| outputs::gather(file, workdir, &folder))?;
         }
-        for gap in lacking.into_iter().filter(|_| succeeded).chain(remarks) {
-            self.gaps.entry(gap).or_default().push(id);
+        self.note_lacking(reading, lacking);
+        Ok(())
+    }
+
+    fn scope(&self, job: &Job) -> Scope {
+        let stored = &self.run.stored;
+        let mut scope = stored.manifest.facts.scope(&stored.dir);
+        job.fill_scope(&mut scope, &stored.dir);
+        scope
+    }
+
+    /// A job that failed has its own reason for what it lacks.
+    fn note_lacking(&mut self, reading: &Reading<'_>, lacking: Vec<String>) {
+        for gap in lacking.into_iter().filter(|_| reading.record.state == State::Succeeded) {
+            self.gaps.entry(gap).or_insert((true, Vec::new())).1.push(reading.job.id);
         }
-        Ok(row)
     }
 
-    fn outcome(&self, job: &Job, record: &Record, done: Option<&Done>) -> Row {
-        let facts = &self.run.stored.manifest.facts;
-        let runtime = done.and_then(Done::window).map(|(start, end)| ((end - start) * 1000.0).round() / 1000.0);
-        let row = json!({
-            "run": self.run.stored.name(), "platform": facts.platform, "variants": facts.variants, "step": job.step,
-            "id": job.id, "attempt": Record::ATTEMPT, "state": record.state, "reason": record.explanation(),
-            "exit_code": record.exit_code, "scheduler_id": record.id, "runtime_s": runtime,
-        });
-        if let Value::Object(row) = row { row } else { Row::new() }
-    }
-
-    fn outputs(&self, pattern: &Template, scope: &Scope, workdir: &Path) -> Result<Vec<PathBuf>> {
-        paths::glob(workdir, &self.engine.text(pattern, scope)?)
-    }
-
-    pub(crate) fn warnings(&self) -> impl Iterator<Item = Error> {
-        const MOST: usize = 10;
-        self.gaps.iter().take(MOST).map(|(gap, jobs)| Error::input(format!("{gap} ({})", words::job_list(jobs))))
+    /// Missing results first, and of each kind what concerns most jobs, since only so many are listed.
+    pub(super) fn warnings(mut self, names_run: bool) -> Vec<Error> {
+        const MOST: usize = 20;
+        self.gaps.sort_by_key(|_, (is_lacking, jobs)| std::cmp::Reverse((*is_lacking, jobs.len())));
+        let of_run = if names_run { format!(" of {}", self.run_name) } else { String::new() };
+        let listed =
+            self.gaps.iter().take(MOST).map(|(gap, (_, jobs))| format!("{gap} ({}{of_run})", words::job_list(jobs)));
+        let unlisted = self.gaps.len().checked_sub(MOST).filter(|count| *count > 0);
+        let rest =
+            unlisted.map(|count| format!("{count} more about the jobs{of_run}; select fewer with --job to see them"));
+        listed.chain(rest).map(Error::input).collect()
     }
 }
 
-/// Fills in the row's energy, and returns what there is to say about it.
-fn measure_energy(job: &Job, step: &Step, dir: &Path, done: &Done, row: &mut Row) -> Vec<String> {
-    let Some(window) = done.window().filter(|_| !step.samplers.is_empty()) else { return Vec::new() };
-    let mut energy =
-        energy::of_job(&layout::nodes_dir(dir, Record::ATTEMPT), &job_files::hosts(dir), &step.samplers, window);
-    let rounded = |number: Option<f64>| number.and_then(|number| crate::input::value::number(&format!("{number:.5e}")));
-    row["energy_wh"] = rounded(energy.wh).into();
-    row["energy_scope"] = energy.wh.and(energy.scope).into();
-    row["mean_power_w"] = rounded(energy.mean_w).into();
-    row["peak_power_w"] = rounded(energy.peak_w).into();
-    let asked = job.resources.gpus_per_node.filter(|asked| (*asked as usize) < energy.most_gpus_per_node);
-    match (energy.wh.and(energy.scope), asked) {
-        _ if job.resources.exclusive == Some(true) => {}
-        (Some("node"), _) => energy
-            .warnings
+/// Fills in the reading's energy, and returns what there is to say about it.
+fn measure_energy(reading: &mut Reading<'_>, step: &Step) -> Vec<String> {
+    let Some(window) = reading.done.as_ref().and_then(Done::window).filter(|_| !step.samplers.is_empty()) else {
+        return Vec::new();
+    };
+    let nodes_dir = layout::nodes_dir(&reading.dir, reading.attempt);
+    let mut energy = energy::of_job(&nodes_dir, &job_files::hosts(&reading.dir), &step.samplers, window);
+    let rounded = |number: Option<f64>| Value::from(number.and_then(|number| value::number(&format!("{number:.5e}"))));
+    let scope = energy.wh.and(energy.scope);
+    let cells = [rounded(energy.wh), scope.into(), rounded(energy.mean_w), rounded(energy.peak_w)];
+    reading.row.extend(ENERGY_COLUMNS.map(str::to_owned).into_iter().zip(cells));
+
+    let (resources, gpus) = (&reading.job.resources, energy.most_gpus_per_node);
+    let mut warnings = std::mem::take(&mut energy.warnings);
+    match (scope, resources.gpus_per_node.filter(|asked| (*asked as usize) < gpus)) {
+        _ if resources.exclusive == Some(true) => {}
+        (Some("node"), _) => warnings
             .push("the energy is the whole node's, which other jobs may have shared; set `exclusive: true`".to_owned()),
         (Some(_), Some(asked)) => {
-            energy.warnings.push(format!(
-                "the energy covers {} GPUs per node, but the job asked for {asked}",
-                energy.most_gpus_per_node
-            ));
+            warnings.push(format!("the energy covers {gpus} GPUs per node, but the job asked for {asked}"));
         }
         _ => {}
     }
-    energy.warnings
-}
-
-fn gather(source: &Path, target: &Path) -> Result<()> {
-    if source.is_dir() {
-        let entries = source.read_dir().on_file("read", source)?.flatten();
-        // Neither a link to a folder nor the target itself is entered, or the copying might never end.
-        let mut entries = entries
-            .filter(|entry| !(entry.path().is_symlink() && entry.path().is_dir() || target.starts_with(entry.path())));
-        return entries.try_for_each(|entry| gather(&entry.path(), &target.join(entry.file_name())));
-    }
-    if target.canonicalize().is_ok_and(|target| source.canonicalize().is_ok_and(|source| source == target)) {
-        return Ok(());
-    }
-    target.parent().map_or(Ok(()), fs::create_dir_all).on_file("create", target)?;
-    // An earlier copy may be read-only.
-    _ = fs::remove_file(target);
-    fs::copy(source, target).map(drop).on_file("copy", source)
+    reading.energy = energy;
+    warnings
 }

@@ -1,15 +1,15 @@
 //! Reads a job's metrics from its logs and files.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use regex::bytes::{Captures, Regex};
-use serde_json::{Map, Value};
+use indexmap::IndexMap;
+use regex::bytes::Regex;
+use serde_json::Value;
 
+use super::Row;
 use super::reduce::{Reducer, tidy};
+use super::scan::{scan, scan_json};
 use crate::error::{Error, Result};
-use crate::input::printed::Capture;
 use crate::input::{Engine, Scope, Template, value, words};
 use crate::model::{Metric, MetricSource, Reduce, layout};
 
@@ -78,26 +78,79 @@ impl Metrics {
         self.0.iter().flat_map(|(_, reader)| reader.templates())
     }
 
+    /// Whether reading them needs the job's names in the scope.
+    pub(super) fn uses_names(&self) -> bool {
+        self.templates().any(|template| !template.names().is_empty())
+    }
+
     /// Adds each metric to `row` and `scope`, and tells `complain` the metric and cause for each that is missing.
     pub(super) fn read(
         &self,
         engine: &Engine,
         scope: &mut Scope,
         places: &Places<'_>,
-        row: &mut Map<String, Value>,
+        row: &mut Row,
         complain: &mut dyn FnMut(&str, String),
     ) {
         for name in MEASURED {
             scope.insert(name, &row.get(name));
         }
-        for (name, reader) in &self.0 {
-            let found = reader.read(engine, scope, places).unwrap_or_else(|cause| {
-                complain(name, cause.message().to_owned());
-                Value::Null
-            });
+        let searches = self.search_logs(engine, scope, places);
+        for ((name, reader), search) in self.0.iter().zip(searches) {
+            let found =
+                search.and_then(|reducer| reader.read(reducer, engine, scope, places)).unwrap_or_else(|cause| {
+                    complain(name, cause.message().to_owned());
+                    Value::Null
+                });
             scope.insert_value(name.clone(), value::from_json(&found));
             row.insert(name.clone(), found);
         }
+    }
+
+    /// For each metric, what its pattern found. A file is read once, however many patterns look into it.
+    fn search_logs(&self, engine: &Engine, scope: &Scope, places: &Places<'_>) -> Vec<Result<Reducer>> {
+        let mut searches: Vec<Result<Reducer>> = self.0.iter().map(|(_, reader)| Ok(reader.reducer())).collect();
+        // Standard error comes after standard output, as it is only for the patterns that found nothing there.
+        let mut files: IndexMap<String, Vec<(usize, &Regex)>> =
+            [layout::STDOUT, layout::STDERR].map(|log| (log.to_owned(), Vec::new())).into();
+        for (index, (_, reader)) in self.0.iter().enumerate() {
+            let Reader::Pattern { pattern, file, .. } = reader else { continue };
+            match file.as_ref().map(|file| engine.text(file, scope)) {
+                None => files[..2].values_mut().for_each(|patterns| patterns.push((index, pattern))),
+                Some(Ok(name)) => {
+                    (places.await_file)(&places.locate(&name));
+                    files.entry(name).or_default().push((index, pattern));
+                }
+                Some(Err(error)) => searches[index] = Err(error),
+            }
+        }
+        for (name, patterns) in files {
+            let mut open: Vec<(&Regex, &mut Reducer)> = Vec::new();
+            let mut members = Vec::new();
+            for (index, search) in searches.iter_mut().enumerate() {
+                let pattern = patterns.iter().find(|(member, _)| *member == index);
+                if let Some(((_, pattern), reducer)) =
+                    pattern.zip(search.as_mut().ok().filter(|so_far| !so_far.has_matched()))
+                {
+                    open.push((pattern, reducer));
+                    members.push(index);
+                }
+            }
+            if !open.is_empty()
+                && let Err(cause) = scan(&places.locate(&name), &mut open)
+            {
+                members
+                    .into_iter()
+                    .for_each(|index| searches[index] = Err(Error::file("read", Path::new(&name), &cause)));
+            }
+        }
+        searches
+    }
+}
+
+impl Places<'_> {
+    fn locate(&self, name: &str) -> PathBuf {
+        if [layout::STDOUT, layout::STDERR].contains(&name) { self.job_dir } else { self.workdir }.join(name)
     }
 }
 
@@ -111,47 +164,26 @@ impl Reader {
         first.into_iter().chain(second)
     }
 
-    fn read(&self, engine: &Engine, scope: &Scope, places: &Places<'_>) -> Result<Value> {
-        let locate = |file: &Template| -> Result<(PathBuf, String)> {
-            let name = engine.text(file, scope)?;
-            let is_log = [layout::STDOUT, layout::STDERR].contains(&name.as_str());
-            let path = if is_log { places.job_dir } else { places.workdir }.join(&name);
-            (places.await_file)(&path);
-            Ok((path, name))
-        };
-        let unreadable = |name: &str, cause: &io::Error| Error::file("read", Path::new(name), cause);
+    fn reducer(&self) -> Reducer {
         match self {
-            Self::Pattern { pattern, written, file, reduce } => {
-                let logs =
-                    || [layout::STDOUT, layout::STDERR].map(|log| (places.job_dir.join(log), log.to_owned())).to_vec();
-                let mut reducer = Reducer::new(*reduce);
-                for (path, name) in file.as_ref().map(locate).transpose()?.map_or_else(logs, |file| vec![file]) {
-                    if !reducer.has_matched() {
-                        scan(&path, pattern, &mut reducer).map_err(|cause| unreadable(&name, &cause))?;
-                    }
-                }
-                if reducer.has_matched() || *reduce == Reduce::Count {
-                    return result(reducer);
-                }
+            Self::Pattern { reduce, .. } | Self::Json { reduce, .. } => Reducer::new(*reduce),
+            Self::Value(_) => Reducer::new(Reduce::Last),
+        }
+    }
+
+    /// For a pattern, `reducer` already holds its matches.
+    fn read(&self, mut reducer: Reducer, engine: &Engine, scope: &Scope, places: &Places<'_>) -> Result<Value> {
+        match self {
+            Self::Pattern { reduce, .. } if reducer.has_matched() || *reduce == Reduce::Count => result(reducer),
+            Self::Pattern { written, .. } => {
                 let help = "correct it, and read the logs again with `jobgen collect -f JOBFILE`";
                 Err(Error::input(format!("its pattern `{written}` did not match; {help}")))
             }
-            Self::Json { path, file, reduce } => {
-                let ((file, name), path) = (locate(file)?, engine.text(path, scope)?);
-                let text = std::fs::read_to_string(file).map_err(|cause| unreadable(&name, &cause))?;
-                let mut reducer = Reducer::new(*reduce);
-                // One document, or one on each line.
-                for document in
-                    serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')).into_iter::<Value>()
-                {
-                    let document =
-                        document.map_err(|cause| Error::input(format!("`{name}` is not valid JSON: {cause}")))?;
-                    match follow(&document, &path) {
-                        Some(Value::Array(items)) => items.iter().for_each(|item| reducer.add(item.clone())),
-                        Some(found) => reducer.add(found.clone()),
-                        None => {}
-                    }
-                }
+            Self::Json { path, file, .. } => {
+                let (name, path) = (engine.text(file, scope)?, engine.text(path, scope)?);
+                let file = places.locate(&name);
+                (places.await_file)(&file);
+                scan_json(&file, &name, &path, &mut reducer)?;
                 if reducer.has_matched() {
                     result(reducer)
                 } else {
@@ -176,45 +208,4 @@ fn result(reducer: Reducer) -> Result<Value> {
         Some(flaw) => Err(Error::input(flaw)),
         None => Ok(reducer.finish()),
     }
-}
-
-/// `a.b[0].c`, or a JSON pointer.
-fn follow<'a>(document: &'a Value, path: &str) -> Option<&'a Value> {
-    if path.starts_with('/') {
-        return document.pointer(path);
-    }
-    let mut steps = path.trim_start_matches('$').split(['.', '[', ']']).filter(|step| !step.is_empty());
-    document.get(path).or_else(|| {
-        steps.try_fold(document, |inner, step| inner.get(step).or_else(|| inner.get(step.parse::<usize>().ok()?)))
-    })
-}
-
-/// Streams the file. A carriage return ends a line too, as in a progress bar.
-pub(super) fn scan(path: &Path, pattern: &Regex, reducer: &mut Reducer) -> io::Result<()> {
-    const LONGEST_LINE: u64 = 16 << 20;
-    let mut reader = BufReader::new(File::open(path)?);
-    let mut buffer = Vec::new();
-    while (&mut reader).take(LONGEST_LINE).read_until(b'\n', &mut buffer)? > 0 {
-        let text = buffer.strip_suffix(b"\n").unwrap_or(&buffer);
-        let lines = text.strip_suffix(b"\r").unwrap_or(text).split(|byte| *byte == b'\r');
-        for line in lines.filter(|line| pattern.is_match(line)) {
-            for found in pattern.captures_iter(line) {
-                add_match(pattern, line, &found, reducer);
-            }
-        }
-        buffer.clear();
-    }
-    Ok(())
-}
-
-fn add_match(pattern: &Regex, line: &[u8], found: &Captures<'_>, reducer: &mut Reducer) {
-    for group in [Metric::FLOAT_GROUP, Metric::INT_GROUP] {
-        if let Some(number) = found.name(group) {
-            let (whole, span) = (found.get_match().range(), number.range());
-            let capture = Capture { pattern, group, line, whole, span, is_int: group == Metric::INT_GROUP };
-            return reducer.add_number(capture.number().map(String::from_utf8_lossy).as_deref());
-        }
-    }
-    let group = found.name(Metric::WORD_GROUP).or_else(|| found.iter().skip(1).flatten().next());
-    reducer.add_text(&String::from_utf8_lossy(group.unwrap_or(found.get_match()).as_bytes()));
 }

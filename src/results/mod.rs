@@ -1,13 +1,26 @@
-//! Reads what jobs wrote, and makes tables of it.
+//! Reads what jobs wrote, and makes tables and reports of it.
 
 mod collect;
+pub(crate) mod diff;
 pub(crate) mod energy;
+mod group;
 mod metrics;
+mod outputs;
+pub(crate) mod overview;
 mod profiles;
+mod query;
 mod reduce;
+mod report;
+mod scan;
 mod selection;
+mod sheet;
 pub(crate) mod table;
 
-pub(crate) use collect::{Collector, Row};
+pub(crate) use group::group;
 pub(crate) use metrics::Metrics;
+pub(crate) use query::Query;
+pub(crate) use report::Page;
 pub(crate) use selection::Condition;
+pub(crate) use sheet::Sheet;
+
+pub(crate) type Row = serde_json::Map<String, serde_json::Value>;

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::metrics::scan;
 use super::reduce::Reducer;
+use super::scan::scan;
 use crate::model::{Reduce, layout};
 
 pub(super) fn complaints(job_dir: &Path) -> Vec<String> {
@@ -16,7 +16,7 @@ pub(super) fn complaints(job_dir: &Path) -> Vec<String> {
     });
     let first_sign = |log: &str| {
         let mut reducer = Reducer::new(Reduce::First);
-        scan(&job_dir.join(log), &SIGN, &mut reducer).ok()?;
+        scan(&job_dir.join(log), &mut [(&SIGN, &mut reducer)]).ok()?;
         reducer.finish().as_str().map(explain)
     };
     [layout::STDERR, layout::STDOUT].into_iter().filter_map(first_sign).collect()

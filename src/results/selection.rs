@@ -1,33 +1,74 @@
-//! `--where`, on the jobs of a run.
+//! `--where`, on the jobs of a run and on their results.
 
+use super::Row;
 use crate::engine::Run;
 use crate::error::Result;
-use crate::input::{Engine, Template, Text};
+use crate::input::{Engine, Scope, Template, Text, value};
 use crate::model::{Job, JobId};
+
+const ALWAYS_KNOWN: [&str; 3] = ["id", "state", "exit_code"];
 
 pub(crate) struct Condition<'a> {
     run: &'a Run,
     engine: Engine,
     expression: Template,
+    /// What is the same for all jobs, with `null` for each name that the expression uses and a job may lack.
+    base: Scope,
+    /// The names that it uses, and that only a row of results has.
+    from_row: Vec<String>,
 }
 
 impl<'a> Condition<'a> {
     pub(crate) fn new(run: &'a Run, text: &str) -> Result<Self> {
+        Self::with_columns(run, text, &[])
+    }
+
+    /// It may also use `columns`, of which the jobs of this run need not have all.
+    pub(super) fn with_columns(run: &'a Run, text: &str, columns: &[&str]) -> Result<Self> {
         let mut engine = Engine::new();
         let expression = engine.expression(&Text::named("--where", text))?;
-        let mut names = Job::names_of(&run.stored.jobs);
-        names.extend(["id", "state", "exit_code"].map(str::to_owned));
-        expression.check_names(&names)?;
-        Ok(Self { run, engine, expression })
+        let own = Job::names_of(&run.stored.jobs);
+        let own: Vec<&str> = own.iter().map(String::as_str).chain(ALWAYS_KNOWN).collect();
+        // `case.lr` is a key of `case`.
+        let others = columns.iter().filter_map(|column| column.split('.').next()).filter(|name| !own.contains(name));
+        expression.check_names(&own.iter().copied().chain(others).collect::<Vec<_>>())?;
+
+        let facts = &run.stored.manifest.facts;
+        let mut base = facts.scope(&run.stored.dir);
+        for name in expression.names().iter().filter(|name| !base.contains_key(name)).collect::<Vec<_>>() {
+            base.insert_value(name.clone(), tera::Value::none());
+        }
+        let from_row = expression.names().iter().filter(|name| !own.contains(&name.as_str())).cloned().collect();
+        Ok(Self { run, engine, expression, base, from_row })
+    }
+
+    pub(super) fn needs_results(&self) -> bool {
+        !self.from_row.is_empty()
     }
 
     pub(crate) fn holds(&self, id: JobId) -> Result<bool> {
+        self.holds_with(id, &Row::new())
+    }
+
+    pub(super) fn holds_with(&self, id: JobId, row: &Row) -> Result<bool> {
         let (stored, record) = (&self.run.stored, &self.run.records()[id]);
-        let mut scope = stored.manifest.facts.scope(&stored.dir);
+        let mut scope = self.base.clone();
         stored.jobs[id].fill_scope(&mut scope, &stored.dir);
         scope.insert("id", &id);
         scope.insert("state", &record.state);
         scope.insert("exit_code", &record.exit_code);
-        self.engine.holds(&self.expression, &scope)
+        // By itself it is the column of that name, and with a key it is what templates see.
+        if !["platform.", "platform["].iter().any(|start| self.expression.source.text.contains(start)) {
+            scope.insert("platform", &stored.manifest.facts.platform);
+        }
+        for (name, cell) in self.from_row.iter().filter_map(|name| Some((name, row.get(name)?))) {
+            scope.insert_value(name.clone(), value::from_json(cell));
+        }
+        let is_missing = |name: &String| scope.get(name).is_some_and(tera::Value::is_none);
+        match self.engine.holds(&self.expression, &scope) {
+            // What was not measured is neither more nor less than anything.
+            Err(_) if self.expression.names().iter().any(is_missing) => Ok(false),
+            outcome => outcome,
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Rows as aligned text, Markdown or CSV.
+//! Rows as aligned text, Markdown or CSV. Cells are formatted as they are written, so a long table takes no memory.
 
 use std::io::{self, Write};
 
@@ -9,10 +9,23 @@ use unicode_width::UnicodeWidthStr;
 use super::Row;
 use crate::input::{value, words};
 
+const GAP: &str = "  ";
+
 pub(crate) struct Table<'a> {
-    pub(crate) rows: &'a [Row],
-    /// Each column's key and heading.
-    pub(crate) columns: Vec<(String, String)>,
+    height: usize,
+    pub(super) fields: Vec<Field<'a>>,
+    /// Written as text on a line of its own, below each row that has one.
+    pub(super) remark: Option<Field<'a>>,
+}
+
+/// A column, and how it is shown.
+pub(super) struct Field<'a> {
+    heading: String,
+    cell: Box<dyn Fn(usize) -> &'a Value + 'a>,
+    /// The significant digits to which fractions are rounded.
+    pub(super) digits: Option<usize>,
+    /// The characters to which text is shortened.
+    pub(super) longest: Option<usize>,
 }
 
 /// The keys of all rows, in order of appearance.
@@ -28,72 +41,136 @@ pub(crate) fn is_empty(rows: &[Row], key: &str) -> bool {
     rows.iter().all(|row| row.get(key).is_none_or(Value::is_null))
 }
 
+impl<'a> Field<'a> {
+    pub(super) fn new(heading: String, cell: impl Fn(usize) -> &'a Value + 'a) -> Self {
+        Self { heading, cell: Box::new(cell), digits: None, longest: None }
+    }
+
+    fn text(&self, row: usize) -> String {
+        match ((self.cell)(row), self.digits) {
+            (Value::Number(number), Some(digits)) if number.is_f64() => rounded(number.as_f64().unwrap_or(0.0), digits),
+            (other, _) => text(other),
+        }
+    }
+
+    fn on_terminal(&self, row: usize) -> String {
+        match ((self.cell)(row), self.longest) {
+            (Value::Null, _) => "-".to_owned(),
+            (_, Some(longest)) => words::shortened(&words::one_line(&self.text(row)), longest),
+            (_, None) => words::one_line(&self.text(row)),
+        }
+    }
+
+    fn width(&self, height: usize) -> usize {
+        (0..height).map(|row| self.on_terminal(row).width()).fold(words::one_line(&self.heading).width(), usize::max)
+    }
+
+    fn is_numeric(&self, height: usize) -> bool {
+        let mut cells = (0..height).map(&self.cell).filter(|cell| !cell.is_null()).peekable();
+        cells.peek().is_some() && cells.all(|cell| cell.is_number() || cell.as_str().and_then(value::number).is_some())
+    }
+}
+
+pub(super) fn text(cell: &Value) -> String {
+    match cell {
+        Value::Array(items) => items.iter().map(value::json_text).collect::<Vec<_>>().join(" "),
+        other => value::json_text(other),
+    }
+}
+
+fn rounded(number: f64, digits: usize) -> String {
+    Value::from(value::number(&format!("{number:.*e}", digits - 1))).to_string()
+}
+
 impl<'a> Table<'a> {
     pub(crate) fn new<S: AsRef<str>>(rows: &'a [Row], keys: impl IntoIterator<Item = S>) -> Self {
-        Self { rows, columns: keys.into_iter().map(|key| (key.as_ref().to_owned(), key.as_ref().to_owned())).collect() }
+        static NOTHING: Value = Value::Null;
+        let field = |key: String| Field::new(key.clone(), move |row| rows[row].get(&key).unwrap_or(&NOTHING));
+        Self::of_fields(rows.len(), keys.into_iter().map(|key| field(key.as_ref().to_owned())).collect())
     }
 
-    fn lines(&self, show: impl Fn(&Value) -> String) -> impl Iterator<Item = Vec<String>> {
-        let headings = self.columns.iter().map(|(_, heading)| show(&heading.as_str().into())).collect();
-        let cells =
-            move |row: &Row| self.columns.iter().map(|(key, _)| show(row.get(key).unwrap_or(&Value::Null))).collect();
-        std::iter::once(headings).chain(self.rows.iter().map(cells))
+    pub(super) fn of_fields(height: usize, fields: Vec<Field<'a>>) -> Self {
+        Self { height, fields, remark: None }
     }
 
-    fn is_numeric(&self, key: &str) -> bool {
-        let is_number = |cell: &Value| cell.is_null() || value::number(&value::json_text(cell)).is_some();
-        !is_empty(self.rows, key) && self.rows.iter().filter_map(|row| row.get(key)).all(is_number)
+    /// Of the longest line that [`Self::write_text`] can make of the fields.
+    pub(super) fn width(&self) -> usize {
+        self.fields.iter().map(|field| field.width(self.height) + GAP.len()).sum::<usize>().saturating_sub(GAP.len())
     }
 
     pub(crate) fn write_text(&self, output: &mut dyn Write) -> io::Result<()> {
-        let lines: Vec<Vec<String>> =
-            self.lines(|cell| if cell.is_null() { "-".to_owned() } else { words::one_line(&text(cell)) }).collect();
-        let width = |column: usize| lines.iter().map(|line| line[column].width()).max().unwrap_or(0);
         let layout: Vec<(usize, bool)> =
-            self.columns.iter().enumerate().map(|(index, (key, _))| (width(index), self.is_numeric(key))).collect();
-        for line in &lines {
-            let padded = line.iter().zip(&layout).map(|(cell, (width, is_numeric))| {
+            self.fields.iter().map(|field| (field.width(self.height), field.is_numeric(self.height))).collect();
+        let line = |show: &dyn Fn(&Field<'a>) -> String| {
+            let mut line = String::new();
+            for (cell, (width, is_numeric)) in self.fields.iter().map(show).zip(&layout) {
                 let padding = " ".repeat(width - cell.width());
-                if *is_numeric { padding + cell } else { format!("{cell}{padding}") }
-            });
-            writeln!(output, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
+                line.extend(if *is_numeric { [&padding, &cell, GAP] } else { [&cell, &padding, GAP] });
+            }
+            line
+        };
+        writeln!(output, "{}", line(&|field| words::one_line(&field.heading)).trim_end())?;
+        for row in 0..self.height {
+            writeln!(output, "{}", line(&|field| field.on_terminal(row)).trim_end())?;
+            if let Some(remark) = self.remark.as_ref().filter(|remark| !(remark.cell)(row).is_null()) {
+                writeln!(output, "    {}", remark.on_terminal(row))?;
+            }
         }
         Ok(())
     }
 
+    /// The headings, then each row.
+    fn lines(&self) -> impl Iterator<Item = Vec<String>> {
+        let headings = self.fields.iter().map(|field| field.heading.clone()).collect();
+        let cells = |row| self.fields.iter().map(|field| field.text(row)).collect();
+        std::iter::once(headings).chain((0..self.height).map(cells))
+    }
+
     pub(crate) fn write_markdown(&self, output: &mut dyn Write) -> io::Result<()> {
-        let escape =
-            |c: char| ["\\"; 1].into_iter().filter(move |_| "\\|*`<[&".contains(c)).flat_map(str::chars).chain([c]);
-        for (index, line) in
-            self.lines(|cell| words::one_line(&text(cell)).chars().flat_map(escape).collect()).enumerate()
-        {
-            writeln!(output, "| {} |", line.join(" | "))?;
+        let escape = |c: char| "\\|*`<[&".contains(c).then_some('\\').into_iter().chain([c]);
+        let escaped = |text: &String| words::one_line(text).chars().flat_map(escape).collect::<String>();
+        for (index, line) in self.lines().enumerate() {
+            writeln!(output, "| {} |", line.iter().map(escaped).collect::<Vec<_>>().join(" | "))?;
             if index == 0 {
-                let rules: Vec<&str> =
-                    self.columns.iter().map(|(key, _)| if self.is_numeric(key) { "--:" } else { "---" }).collect();
-                writeln!(output, "| {} |", rules.join(" | "))?;
+                let rule = |field: &Field<'_>| if field.is_numeric(self.height) { "--:" } else { "---" };
+                writeln!(output, "| {} |", self.fields.iter().map(rule).collect::<Vec<_>>().join(" | "))?;
             }
         }
         Ok(())
     }
 
     pub(crate) fn write_csv(&self, output: &mut dyn Write) -> io::Result<()> {
-        // A spreadsheet would run text that starts like a formula; the apostrophe keeps it text.
-        let harmless = |cell: &Value| match text(cell) {
-            text if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && value::number(&text).is_none() => {
-                format!("'{text}")
+        // Without the mark, Excel takes UTF-8 for the system's code page. ASCII is spared it, for simple readers' sake.
+        if !self.is_ascii() {
+            output.write_all("\u{feff}".as_bytes())?;
+        }
+        let mut writer = csv::Writer::from_writer(output);
+        for line in self.lines() {
+            writer.write_record(line.into_iter().map(harmless)).map_err(|cause| match cause.into_kind() {
+                // As it is, so that a closed pipe is known for one.
+                csv::ErrorKind::Io(cause) => cause,
+                other => io::Error::other(format!("{other:?}")),
+            })?;
+        }
+        writer.flush()
+    }
+
+    fn is_ascii(&self) -> bool {
+        fn holds_for(cell: &Value) -> bool {
+            match cell {
+                Value::String(text) => text.is_ascii(),
+                Value::Array(items) => items.iter().all(holds_for),
+                Value::Object(_) => cell.to_string().is_ascii(),
+                _ => true,
             }
-            text => text,
-        };
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        self.lines(harmless).try_for_each(|line| writer.write_record(line))?;
-        output.write_all(&writer.into_inner().map_err(csv::IntoInnerError::into_error)?)
+        }
+        self.fields.iter().all(|field| field.heading.is_ascii() && (0..self.height).map(&field.cell).all(holds_for))
     }
 }
 
-fn text(cell: &Value) -> String {
-    match cell {
-        Value::Array(items) => items.iter().map(value::json_text).collect::<Vec<_>>().join(" "),
-        other => value::json_text(other),
-    }
+/// A spreadsheet would run text that starts like a formula; the apostrophe keeps it text. Readers stop at a NUL.
+fn harmless(text: String) -> String {
+    let text = if text.contains('\0') { text.replace('\0', r"\0") } else { text };
+    let is_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula && value::number(&text).is_none() { format!("'{text}") } else { text }
 }

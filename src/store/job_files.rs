@@ -25,6 +25,7 @@ pub(crate) struct Done {
     pub(crate) command_status: Option<i32>,
     pub(crate) command_start: Option<f64>,
     pub(crate) command_end: Option<f64>,
+    pub(crate) start: Option<f64>,
     pub(crate) end: Option<f64>,
     pub(crate) workdir: Option<PathBuf>,
 }
@@ -53,6 +54,7 @@ impl Done {
             command_status: field("command_status").and_then(|status| status.parse().ok()),
             command_start: time("command_start"),
             command_end: time("command_end"),
+            start: time("start"),
             end: time("end"),
             workdir: field("workdir").map(PathBuf::from),
         })

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::lines::Lines;
 use super::node_file::{self, NodeSamples};
 use super::timeline::{Timeline, Window};
+use super::trace::Trace;
 use crate::model::SampleFormat;
 use crate::model::sampler::Measures;
 
@@ -21,7 +22,17 @@ pub(crate) struct JobEnergy {
     pub(crate) peak_w: Option<f64>,
     /// As a GPU sampler lists them, and as a scheduler counts them: each die or partition is one.
     pub(crate) most_gpus_per_node: usize,
+    /// Of the devices that count, even where another node leaves the job without a total.
+    pub(crate) traces: Vec<DeviceTrace>,
     pub(crate) warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub(crate) struct DeviceTrace {
+    pub(crate) node: String,
+    pub(crate) sampler: String,
+    pub(crate) device: String,
+    pub(crate) trace: Trace,
 }
 
 /// `window` is the command's start and end, in seconds since 1970.
@@ -81,10 +92,12 @@ fn sum(nodes: &[String], window: Window, read: impl Fn(&str) -> NodeSamples) -> 
                 .push(format!("no energy, as the samples cover {there} on `{first_name}` but {here} on `{name}`"));
             is_whole = false;
         }
-        for device in &node.devices {
+        for device in node.devices {
             wh += device.wh;
             mean_w += device.mean_w.unwrap_or(0.0);
             timeline = device.timeline.iter().fold(timeline, Timeline::plus);
+            let (node, sampler) = (name.clone(), device.field);
+            job.traces.extend(device.trace.map(|trace| DeviceTrace { node, sampler, device: device.device, trace }));
         }
     }
     if let Some((_, covered)) = first.filter(|_| is_whole) {

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::series::{Integral, Series};
 use super::timeline::{Timeline, Window};
+use super::trace::Trace;
 
 /// More names than this are garbage, and would fill the memory.
 const MOST_DEVICES: usize = 1024;
@@ -49,6 +50,8 @@ pub(crate) struct DeviceEnergy {
     pub(super) package: Option<String>,
     #[serde(skip)]
     pub(super) timeline: Option<Timeline>,
+    #[serde(skip)]
+    pub(super) trace: Option<Trace>,
     /// Whether much of the window was bridged or held.
     #[serde(skip)]
     pub(super) has_outage: bool,
@@ -137,7 +140,7 @@ impl Meter {
         for device in self.devices.into_values() {
             // A counter misses nothing between samples, but some never move.
             let counted = device.counter.finish().filter(|integral| integral.counted.joules > 0.0);
-            let Some(Integral { counted, gaps, has_outage, samples, timeline }) =
+            let Some(Integral { counted, gaps, has_outage, samples, timeline, trace }) =
                 counted.or_else(|| device.power.finish())
             else {
                 measured.silent.push(device.label);
@@ -158,6 +161,7 @@ impl Meter {
                 field: field.to_owned(),
                 package: device.package,
                 timeline,
+                trace,
                 has_outage,
             });
         }

@@ -14,9 +14,10 @@ mod steps;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod trace;
 
 pub(crate) use choice::ADDED;
-pub(crate) use job::of_job;
+pub(crate) use job::{JobEnergy, of_job};
 pub(crate) use logs::{Report, of_files};
 
 /// A reading as a tool prints it, perhaps with a unit. Anything else is missing, never 0.

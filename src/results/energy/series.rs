@@ -3,6 +3,7 @@
 use super::coverage;
 use super::steps::{Area, Steps, gap_limit};
 use super::timeline::{Timeline, Window};
+use super::trace::Trace;
 
 #[derive(Clone, Copy)]
 struct Point {
@@ -23,6 +24,7 @@ struct Count {
 pub(super) struct Series {
     window: Option<Window>,
     timeline: Option<Timeline>,
+    trace: Option<Trace>,
     steps: Steps,
     first: Option<Point>,
     last: Option<Point>,
@@ -43,6 +45,7 @@ pub(super) struct Integral {
     pub(super) has_outage: bool,
     pub(super) samples: u64,
     pub(super) timeline: Option<Timeline>,
+    pub(super) trace: Option<Trace>,
 }
 
 impl Series {
@@ -121,10 +124,13 @@ impl Series {
         let step_s = to.time - from.time;
         self.steps.add(step_s, self.area(from, to));
         self.last = Some(to);
-        if self.window.is_some_and(|window| step_s <= gap_limit(window.interval_s)) {
+        if let Some(window) = self.window.filter(|window| step_s <= gap_limit(window.interval_s)) {
             let middle = from.time.midpoint(to.time);
             self.draw(from.time, middle, from.watts);
             self.draw(middle, to.time, to.watts);
+            let trace = self.trace.get_or_insert_with(|| Trace::new(from.time, window.interval_s));
+            trace.add(from.time, middle, from.watts);
+            trace.add(middle, to.time, to.watts);
         }
     }
 
@@ -185,6 +191,7 @@ impl Series {
             has_outage,
             samples: self.samples,
             timeline: self.timeline,
+            trace: self.trace,
         })
     }
 }

@@ -1,0 +1,90 @@
+//! `--group-by`: the count, mean and standard deviation of the jobs that succeeded.
+
+use serde_json::Value;
+
+use super::reduce::Reducer;
+use super::sheet::{Column, Role, Sheet};
+use crate::engine::Observer;
+use crate::error::{Error, Result};
+use crate::model::{REPETITION, Reduce, State};
+
+/// A row for each combination of values in the columns that `names` gives.
+pub(crate) fn group(sheet: &Sheet, names: &[String], observer: &mut dyn Observer) -> Result<Sheet> {
+    let keys = names.iter().map(|name| Ok(sheet.find("--group-by", name)?[0])).collect::<Result<Vec<_>>>()?;
+    let (numbers, count) = sheet.partition(keys.iter().copied());
+    let mut groups: Vec<Group> = std::iter::repeat_with(Group::default).take(count).collect();
+    let states = sheet.column("state");
+    for (row, number) in numbers.into_iter().enumerate() {
+        let group = &mut groups[number];
+        group.any_row = row;
+        if states.is_some_and(|states| states.cell(row) == State::Succeeded.name()) {
+            group.succeeded.push(row);
+        } else {
+            group.others += 1;
+        }
+    }
+    warn_of_mixing(sheet, &groups, observer);
+
+    let key_cells = |key: &Column| groups.iter().map(|group| key.cell(group.any_row).clone()).collect::<Vec<_>>();
+    let mut columns: Vec<Column> =
+        keys.iter().map(|key| Column::new(&key.name, Role::Input, key.unit.clone()).filled(key_cells(key))).collect();
+    let mut add = |name: &str, unit: Option<&String>, cell: &dyn Fn(&Group) -> Value| {
+        // `n` is a common name for a parameter too.
+        let mut name = name.to_owned();
+        while columns.iter().any(|column| column.name == name) {
+            name.push('_');
+        }
+        columns.push(Column::new(&name, Role::Statistic, unit.cloned()).filled(groups.iter().map(cell)));
+    };
+    add("n", None, &|group| group.succeeded.len().into());
+    add("left_out", None, &|group| group.others.into());
+    let is_key = |column: &Column| keys.iter().any(|key| key.name == column.name);
+    for measure in sheet.columns().filter(|column| column.is_measure() && !is_key(column)) {
+        let (name, unit) = (&measure.name, measure.unit.as_ref());
+        add(&format!("{name}_mean"), unit, &|group| group.reduce(measure, Reduce::Mean));
+        add(&format!("{name}_std"), unit, &|group| group.reduce(measure, Reduce::Std));
+        if groups.iter().any(|group| (1..group.succeeded.len()).contains(&group.numbers(measure).count())) {
+            add(&format!("{name}_n"), None, &|group| group.numbers(measure).count().into());
+        }
+    }
+    Ok(Sheet::of_columns(columns, count))
+}
+
+#[derive(Default)]
+struct Group {
+    any_row: usize,
+    succeeded: Vec<usize>,
+    /// How many jobs failed, or have not ended.
+    others: usize,
+}
+
+impl Group {
+    fn numbers<'a>(&'a self, measure: &'a Column) -> impl Iterator<Item = &'a Value> {
+        self.succeeded.iter().map(|row| measure.cell(*row)).filter(|cell| cell.is_number())
+    }
+
+    fn reduce(&self, measure: &Column, how: Reduce) -> Value {
+        let mut reducer = Reducer::new(how);
+        self.numbers(measure).for_each(|number| reducer.add(number.clone()));
+        reducer.finish()
+    }
+
+    fn differs_in(&self, column: &Column) -> bool {
+        self.succeeded.windows(2).any(|pair| column.codes[pair[0]] != column.codes[pair[1]])
+    }
+}
+
+/// A mean over jobs that did different things is easily taken for one over repetitions.
+fn warn_of_mixing(sheet: &Sheet, groups: &[Group], observer: &mut dyn Observer) {
+    let is_setting = |column: &&Column| match column.name.as_str() {
+        REPETITION => false,
+        "platform" | "variants" | "step" | "energy_scope" => true,
+        _ => column.role == Role::Input,
+    };
+    let mixed = sheet.columns().filter(is_setting).filter(|column| groups.iter().any(|group| group.differs_in(column)));
+    let names: Vec<String> = mixed.map(|column| format!("`{}`", column.name)).collect();
+    if !names.is_empty() {
+        let warning = Error::input(format!("the jobs of a group differ in {}", names.join(", ")));
+        observer.warn(&warning.help("for statistics of repetitions alone, add to --group-by or select with --where"));
+    }
+}

@@ -1,0 +1,99 @@
+//! The table for people: what tells the jobs apart, then their results, in the width that there is.
+
+use super::sheet::{Column, Role, Sheet};
+use super::table::{Field, Table};
+
+/// The significant digits of a computed figure, and of any that has to make room.
+const DIGITS: usize = 6;
+const LONGEST_VALUE: usize = 24;
+
+/// A table, and the columns that it had no room for.
+pub(crate) struct Overview<'a> {
+    pub(crate) table: Table<'a>,
+    pub(crate) left_out: Vec<&'a str>,
+}
+
+/// Every column, under its name and unit.
+pub(crate) fn with_units(sheet: &Sheet) -> Table<'_> {
+    Table::of_fields(sheet.height(), sheet.columns().map(field).collect())
+}
+
+/// Every column under its bare name, for programs.
+pub(crate) fn plain(sheet: &Sheet) -> Table<'_> {
+    let fields = sheet.columns().map(|column| Field::new(column.name.clone(), |row| column.cell(row)));
+    Table::of_fields(sheet.height(), fields.collect())
+}
+
+fn field(column: &Column) -> Field<'_> {
+    let heading = column.unit.as_ref().map_or_else(|| column.name.clone(), |unit| format!("{} [{unit}]", column.name));
+    let mut field = Field::new(heading, |row| column.cell(row));
+    field.digits = (column.role == Role::Statistic).then_some(DIGITS);
+    field
+}
+
+impl<'a> Overview<'a> {
+    /// With a `width`, gives up detail in steps until the lines fit. Ids, states and reasons always stay.
+    pub(crate) fn new(sheet: &'a Sheet, width: Option<usize>) -> Self {
+        let mut columns: Vec<&Column> = sheet.columns().filter(|column| is_worth_showing(sheet, column)).collect();
+        columns.sort_by_key(|column| place(column));
+        let mut table = Table::of_fields(sheet.height(), columns.iter().copied().map(field).collect());
+        let mut left_out = Vec::new();
+        let Some(width) = width.filter(|width| table.width() > *width) else { return Self { table, left_out } };
+
+        if columns.pop_if(|column| column.name == "reason").is_some() {
+            table.remark = table.fields.pop();
+        }
+        if table.width() > width {
+            for (field, column) in table.fields.iter_mut().zip(&columns) {
+                field.digits = field.digits.or(column.is_measure().then_some(DIGITS));
+                field.longest = Some(LONGEST_VALUE);
+            }
+        }
+        while table.width() > width {
+            let Some(index) = least_needed(sheet, &columns) else { break };
+            table.fields.remove(index);
+            left_out.insert(0, columns.remove(index).name.as_str());
+        }
+        Self { table, left_out }
+    }
+}
+
+fn is_grouped(sheet: &Sheet) -> bool {
+    sheet.columns().any(|column| column.role == Role::Statistic)
+}
+
+fn is_worth_showing(sheet: &Sheet, column: &Column) -> bool {
+    match (column.role, column.name.as_str()) {
+        (Role::Statistic, "left_out") => column.values.iter().any(|count| count.as_u64() > Some(0)),
+        (Role::Statistic, name) => !column.is_blank() && !name.starts_with("peak_power_w"),
+        (Role::Job, "id" | "state") | (Role::Metric, _) => true,
+        (Role::Job, "scheduler_id" | "exit_code") | (Role::Energy, "peak_power_w") => false,
+        (Role::Job, "runtime_s" | "reason") | (Role::Energy, _) => !column.is_blank(),
+        (Role::Job | Role::Input, _) => column.varies() || is_grouped(sheet),
+    }
+}
+
+fn place(column: &Column) -> (bool, Role) {
+    (column.name == "reason", if column.name == "runtime_s" { Role::Metric } else { column.role })
+}
+
+/// First what the other settings already tell, then the results that nobody asked for by name, then the last column.
+fn least_needed(sheet: &Sheet, columns: &[&Column]) -> Option<usize> {
+    let is_setting = |column: &Column| {
+        column.role == Role::Input || ["run", "platform", "variants", "step"].contains(&column.name.as_str())
+    };
+    let combinations = |without: Option<usize>| {
+        let kept = columns.iter().enumerate().filter(|(index, column)| is_setting(column) && Some(*index) != without);
+        sheet.partition(kept.map(|(_, column)| *column)).1
+    };
+    let all = combinations(None);
+    // Of a derived value and its source, the source tends to be written first. A run's name is longer than its platform's.
+    let settings = (0..columns.len()).rev().filter(|index| is_setting(columns[*index]));
+    let (platforms, others): (Vec<usize>, Vec<usize>) = settings.partition(|index| columns[*index].name == "platform");
+    let implied = others.into_iter().chain(platforms).find(|index| combinations(Some(*index)) == all);
+    let named = |start: &str| columns.iter().rposition(|column| !is_setting(column) && column.name.starts_with(start));
+    let has_metric = columns.iter().any(|column| column.role == Role::Metric) || is_grouped(sheet);
+    let extra = ["mean_power_w", "energy_scope"].into_iter().chain(has_metric.then_some("runtime_s")).find_map(named);
+    let last = columns.iter().rposition(|column| !["id", "state"].contains(&column.name.as_str()));
+    implied.filter(|_| !is_grouped(sheet)).or(extra).or(last.filter(|index| *index > 0))
+}

@@ -1,0 +1,102 @@
+//! The results of some jobs of some runs, as one sheet.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::Condition;
+use super::collect::{Collector, ENERGY_COLUMNS, JOB_COLUMNS, Reading};
+use super::sheet::{Column, Role, Sheet};
+use crate::engine::{Observer, Run};
+use crate::error::{Error, Result};
+use crate::host::interrupt;
+use crate::model::JobId;
+
+pub(crate) struct Query<'a> {
+    /// Each run, with the jobs to look at.
+    pub(crate) runs: Vec<(&'a Run, Vec<JobId>)>,
+    /// As given to `--where`.
+    pub(crate) conditions: &'a [String],
+    /// The folder for the jobs' `outputs`.
+    pub(crate) gather_into: Option<&'a Path>,
+}
+
+impl Query<'_> {
+    pub(crate) fn collect(&self, observer: &mut dyn Observer) -> Result<Sheet> {
+        self.collect_with(observer, &mut |_| {})
+    }
+
+    /// `visit` sees each job that gets a row, in the order of the rows.
+    pub(super) fn collect_with(
+        &self,
+        observer: &mut dyn Observer,
+        visit: &mut dyn FnMut(&Reading<'_>),
+    ) -> Result<Sheet> {
+        let mut sheet = self.empty_sheet(observer);
+        let names: Vec<String> = sheet.columns().map(|column| column.name.clone()).collect();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let (mut seen, total, has_several) = (0, self.job_count(), self.runs.len() > 1);
+        for (run, jobs) in &self.runs {
+            let conditions = self.conditions.iter().map(|text| Condition::with_columns(run, text, &names));
+            let (late, early): (Vec<_>, Vec<_>) =
+                conditions.collect::<Result<Vec<_>>>()?.into_iter().partition(Condition::needs_results);
+            let target = self.gather_into.map(|dir| if has_several { dir.join(run.stored.name()) } else { dir.into() });
+            let (mut collector, mut open) = (Collector::new(run)?, Vec::new());
+            for job in jobs.iter().copied() {
+                interrupt::check()?;
+                observer.advance(seen, total, "reading results");
+                seen += 1;
+                if !all_hold(&early, |condition| condition.holds(job))? {
+                    continue;
+                }
+                let reading = collector.read(job);
+                open.extend((!reading.record.state.is_final()).then_some(job));
+                if all_hold(&late, |condition| condition.holds_with(job, &reading.row))? {
+                    target.iter().try_for_each(|target| collector.gather(&reading, target))?;
+                    visit(&reading);
+                    sheet.push(reading.row);
+                }
+            }
+            collector.warnings(has_several).iter().for_each(|warning| observer.warn(warning));
+            if !open.is_empty() {
+                let of_run = if has_several { format!(" of {}", run.stored.name()) } else { String::new() };
+                observer.warn(&Error::input(format!("no results yet for {}{of_run}", run.summary(&open))));
+            }
+        }
+        Ok(sheet)
+    }
+
+    pub(super) fn job_count(&self) -> usize {
+        self.runs.iter().map(|(_, jobs)| jobs.len()).sum()
+    }
+
+    /// With the columns of all runs and steps, so that they do not depend on which jobs are selected or have ended.
+    fn empty_sheet(&self, observer: &mut dyn Observer) -> Sheet {
+        let fixed = [(&JOB_COLUMNS[..], Role::Job), (&ENERGY_COLUMNS[..], Role::Energy)];
+        let fixed =
+            fixed.into_iter().flat_map(|(names, role)| names.iter().map(move |name| Column::new(name, role, None)));
+        let mut sheet = Sheet::of_columns(fixed, 0);
+        for (run, _) in &self.runs {
+            let mut steps = HashSet::new();
+            for job in run.stored.jobs.iter().filter(|job| steps.insert(&job.step)) {
+                job.columns().keys().for_each(|name| _ = sheet.declare(Column::new(name, Role::Input, None)));
+            }
+            for metric in run.stored.manifest.steps.values().flat_map(|step| &step.metrics) {
+                let column = sheet.declare(Column::new(&metric.name, Role::Metric, metric.unit.clone()));
+                match (&column.unit, &metric.unit) {
+                    (Some(first), Some(unit)) if first != unit => {
+                        let (name, run) = (&metric.name, run.stored.name());
+                        let warning = Error::input(format!("`{name}` is in {first}, but in {unit} in {run}"));
+                        observer.warn(&warning.note("the values are not converted"));
+                    }
+                    (None, unit) => column.unit.clone_from(unit),
+                    _ => {}
+                }
+            }
+        }
+        sheet
+    }
+}
+
+fn all_hold(conditions: &[Condition<'_>], holds: impl Fn(&Condition<'_>) -> Result<bool>) -> Result<bool> {
+    conditions.iter().try_fold(true, |so_far, condition| Ok(so_far && holds(condition)?))
+}

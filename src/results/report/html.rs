@@ -1,0 +1,53 @@
+//! Puts the page together from its built-in parts.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+
+macro_rules! part {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/templates/report/", $name))
+    };
+}
+
+const BODY: &str = part!("body.html");
+const HEAD: &str = part!("head.html");
+const STYLE: &str = part!("style.css");
+/// Each uses only those before it.
+const SCRIPTS: [&str; 17] = [
+    part!("dom.js"),
+    part!("format.js"),
+    part!("data.js"),
+    part!("filter.js"),
+    part!("sweep.js"),
+    part!("scales.js"),
+    part!("figure.js"),
+    part!("charts.js"),
+    part!("heat-map.js"),
+    part!("summary.js"),
+    part!("explorer.js"),
+    part!("metrics.js"),
+    part!("energy.js"),
+    part!("table.js"),
+    part!("failures.js"),
+    part!("provenance.js"),
+    part!("main.js"),
+];
+
+/// Users' text stands only in `data`, and the scripts only ever set it as text.
+pub(super) fn write(data: &impl Serialize, output: &mut dyn Write) -> io::Result<()> {
+    write!(output, "{HEAD}<style>\n{STYLE}</style>\n{BODY}<script id=\"data\" type=\"application/json\">")?;
+    data.serialize(&mut Serializer::with_formatter(&mut *output, WithoutTags))?;
+    writeln!(output, "</script>")?;
+    SCRIPTS.iter().try_for_each(|script| writeln!(output, "<script>\n{script}</script>"))
+}
+
+/// JSON without a `<`, so that no text can end the element that holds it.
+struct WithoutTags;
+
+impl Formatter for WithoutTags {
+    fn write_string_fragment<W: ?Sized + Write>(&mut self, output: &mut W, fragment: &str) -> io::Result<()> {
+        output.write_all(fragment.replace('<', r"\u003c").as_bytes())
+    }
+}

@@ -1,0 +1,147 @@
+//! One HTML page that holds its data, and the scripts under `templates/report/` that draw it.
+
+mod details;
+mod html;
+
+use std::fs::{self, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use indexmap::IndexSet;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use self::details::Details;
+use super::sheet::{Column, Role};
+use super::{Query, Sheet, table};
+use crate::engine::{Observer, Run};
+use crate::error::{Error, OnFile, Result};
+
+pub(crate) struct Page {
+    title: String,
+    sheet: Sheet,
+    details: Details,
+    runs: Vec<Value>,
+    conditions: Vec<String>,
+    warnings: Vec<String>,
+}
+
+/// What `data.js` reads.
+#[derive(Serialize)]
+struct Data<'a> {
+    title: &'a str,
+    version: &'a str,
+    written: jiff::Timestamp,
+    runs: &'a [Value],
+    conditions: &'a [String],
+    warnings: &'a [String],
+    columns: Vec<ColumnData<'a>>,
+    #[serde(flatten)]
+    details: &'a Details,
+}
+
+#[derive(Serialize)]
+struct ColumnData<'a> {
+    name: &'a str,
+    role: Role,
+    unit: Option<&'a str>,
+    is_measure: bool,
+    /// As text, since JavaScript would respell `1.0` and round long integers.
+    texts: Vec<String>,
+    /// A single one stands for all rows.
+    codes: &'a [u32],
+}
+
+impl<'a> ColumnData<'a> {
+    fn new(column: &'a Column) -> Self {
+        let Column { name, role, unit, values, codes } = column;
+        let codes = if column.varies() { codes } else { &codes[..codes.len().min(1)] };
+        let texts = values.iter().map(table::text).collect();
+        Self { name, role: *role, unit: unit.as_deref(), is_measure: column.is_measure(), texts, codes }
+    }
+}
+
+/// Passes everything on, and keeps the warnings, since whoever reads the page should know of them too.
+struct Witness<'a> {
+    observer: &'a mut dyn Observer,
+    warnings: Vec<String>,
+}
+
+impl Observer for Witness<'_> {
+    fn advance(&mut self, done: usize, total: usize, detail: &str) {
+        self.observer.advance(done, total, detail);
+    }
+
+    fn warn(&mut self, warning: &Error) {
+        self.warnings.push(warning.message().to_owned());
+        self.observer.warn(warning);
+    }
+}
+
+impl Page {
+    pub(crate) fn collect(query: &Query<'_>, observer: &mut dyn Observer) -> Result<Self> {
+        let mut witness = Witness { observer, warnings: Vec::new() };
+        let mut details = Details::new(query.job_count());
+        let sheet = query.collect_with(&mut witness, &mut |reading| details.add(reading))?;
+        let names: IndexSet<&str> = query.runs.iter().map(|(run, _)| run.stored.manifest.facts.name.as_str()).collect();
+        Ok(Self {
+            title: names.into_iter().collect::<Vec<_>>().join(", "),
+            sheet,
+            details,
+            runs: query.runs.iter().map(|(run, _)| provenance(run)).collect(),
+            conditions: query.conditions.to_vec(),
+            warnings: witness.warnings,
+        })
+    }
+
+    pub(crate) fn job_count(&self) -> usize {
+        self.sheet.height()
+    }
+
+    pub(crate) fn write(&self, output: &mut dyn Write) -> io::Result<()> {
+        let data = Data {
+            title: &self.title,
+            version: env!("CARGO_PKG_VERSION"),
+            written: jiff::Timestamp::now(),
+            runs: &self.runs,
+            conditions: &self.conditions,
+            warnings: &self.warnings,
+            columns: self.sheet.columns().map(ColumnData::new).collect(),
+            details: &self.details,
+        };
+        html::write(&data, output)
+    }
+
+    /// An earlier file of this name stays until the new one is whole.
+    pub(crate) fn save(&self, path: &Path) -> Result<()> {
+        let attempt = || -> io::Result<()> {
+            // A device or a link, such as /dev/stdout, is written through and never replaced.
+            if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
+                return self.write_to(&fs::File::create(path)?);
+            }
+            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+            fs::create_dir_all(folder)?;
+            let draft = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+            self.write_to(draft.as_file())?;
+            draft.persist(path).map(drop).map_err(|failure| failure.error)
+        };
+        attempt().on_file("write", path)
+    }
+
+    fn write_to(&self, file: &fs::File) -> io::Result<()> {
+        let mut output = BufWriter::new(file);
+        self.write(&mut output).and_then(|()| output.flush())
+    }
+}
+
+fn provenance(run: &Run) -> Value {
+    let (stored, manifest) = (&run.stored, &run.stored.manifest);
+    json!({
+        "name": stored.name(), "dir": stored.dir.to_string_lossy(), "job_count": manifest.job_count,
+        "platform": manifest.facts.platform, "scheduler": manifest.scheduler, "variants": manifest.facts.variants,
+        "created": manifest.created, "version": manifest.jobgen_version, "git_commit": manifest.git_commit,
+        "job_file": manifest.job_file.as_deref().map(Path::to_string_lossy), "job_file_text": manifest.job_file_text,
+        "job": manifest.job, "profile": manifest.profile,
+    })
+}

@@ -1,0 +1,200 @@
+//! Rows of results, held by column. A sweep repeats few values, so a cell is only the number of its value.
+
+use std::cmp::Ordering;
+use std::collections::HashMap;
+
+use indexmap::{IndexMap, IndexSet};
+use serde::ser::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::Row;
+use crate::error::{Error, Result};
+use crate::input::{value, words};
+use crate::model::Resources;
+
+/// What a column tells, in the order in which the kinds stand in a row.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Role {
+    /// Which job it is, and what became of it.
+    Job,
+    /// A resource or a parameter.
+    Input,
+    Metric,
+    Energy,
+    /// Of a group of jobs.
+    Statistic,
+}
+
+#[derive(Clone)]
+pub(super) struct Column {
+    pub(super) name: String,
+    pub(super) role: Role,
+    pub(super) unit: Option<String>,
+    /// Each value once. The first is `null`.
+    pub(super) values: IndexSet<Value>,
+    /// For each row, the place of its value.
+    pub(super) codes: Vec<u32>,
+}
+
+impl Column {
+    pub(super) fn new(name: &str, role: Role, unit: Option<String>) -> Self {
+        Self { name: name.to_owned(), role, unit, values: [Value::Null].into(), codes: Vec::new() }
+    }
+
+    pub(super) fn filled(mut self, cells: impl IntoIterator<Item = Value>) -> Self {
+        cells.into_iter().for_each(|cell| self.push(cell));
+        self
+    }
+
+    fn push(&mut self, cell: Value) {
+        let repeated = self.codes.last().copied().filter(|code| self.values[*code as usize] == cell);
+        self.codes.push(repeated.unwrap_or_else(|| u32::try_from(self.values.insert_full(cell).0).unwrap_or(0)));
+    }
+
+    pub(super) fn cell(&self, row: usize) -> &Value {
+        &self.values[self.codes[row] as usize]
+    }
+
+    pub(super) fn varies(&self) -> bool {
+        self.codes.iter().any(|code| *code != self.codes[0])
+    }
+
+    pub(super) fn is_blank(&self) -> bool {
+        self.values.len() == 1
+    }
+
+    /// Whether it holds measurements, of which a mean makes sense.
+    pub(super) fn is_measure(&self) -> bool {
+        let is_result = matches!(self.role, Role::Metric | Role::Energy) || self.name == "runtime_s";
+        is_result && self.values.iter().any(Value::is_number)
+    }
+
+    /// For each code, the place of its value in a sort: numbers by size, then text. `null` is last either way.
+    fn ranks(&self, is_descending: bool) -> Vec<usize> {
+        let key = |(code, cell): (usize, &Value)| {
+            let text = value::json_text(cell);
+            (value::number(&text), text, code)
+        };
+        let mut keys: Vec<_> = self.values.iter().enumerate().skip(1).map(key).collect();
+        let compare = |a: &(Option<f64>, String, usize), b: &(Option<f64>, String, usize)| match (a.0, b.0) {
+            (Some(a), Some(b)) => a.total_cmp(&b),
+            (a_number, b_number) => b_number.is_some().cmp(&a_number.is_some()).then_with(|| a.1.cmp(&b.1)),
+        };
+        keys.sort_by(|a, b| if is_descending { compare(b, a) } else { compare(a, b) });
+        let mut ranks = vec![usize::MAX; self.values.len()];
+        for (rank, equals) in keys.chunk_by(|a, b| compare(a, b) == Ordering::Equal).enumerate() {
+            for (_, _, code) in equals {
+                ranks[*code] = rank;
+            }
+        }
+        ranks
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Sheet {
+    columns: IndexMap<String, Column>,
+    height: usize,
+}
+
+impl Sheet {
+    pub(super) fn of_columns(columns: impl IntoIterator<Item = Column>, height: usize) -> Self {
+        Self { columns: columns.into_iter().map(|column| (column.name.clone(), column)).collect(), height }
+    }
+
+    pub(crate) fn height(&self) -> usize {
+        self.height
+    }
+
+    pub(super) fn columns(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.values()
+    }
+
+    pub(super) fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.get(name)
+    }
+
+    /// Adds a column behind the others of its role, unless there is one of its name. Returns the one that is there.
+    pub(super) fn declare(&mut self, mut column: Column) -> &mut Column {
+        let index = self.columns.get_index_of(&column.name).unwrap_or_else(|| {
+            let index = self.columns.partition_point(|_, other| other.role <= column.role);
+            column.codes.resize(self.height, 0);
+            self.columns.shift_insert(index, column.name.clone(), column);
+            index
+        });
+        &mut self.columns[index]
+    }
+
+    /// A name that was not declared is an input that only some jobs have.
+    pub(super) fn push(&mut self, row: Row) {
+        for (name, cell) in row {
+            match self.columns.get_mut(&name) {
+                Some(column) => column.push(cell),
+                None => self.declare(Column::new(&name, Role::Input, None)).push(cell),
+            }
+        }
+        self.height += 1;
+        self.columns.values_mut().for_each(|column| column.codes.resize(self.height, 0));
+    }
+
+    /// The column that a user means with `name` after `flag`, or the statistics that were made of it.
+    pub(super) fn find(&self, flag: &str, name: &str) -> Result<Vec<&Column>> {
+        let name = name.trim();
+        let statistics = || ["mean", "std"].iter().filter_map(|kind| self.column(&format!("{name}_{kind}"))).collect();
+        let exact = self.column(name).or_else(|| self.column(Resources::column(name)));
+        let found: Vec<&Column> = exact.map_or_else(statistics, |column| vec![column]);
+        if found.is_empty() {
+            let error = Error::input(format!("there is no column `{}` for {flag}", words::one_line(name)));
+            return Err(error.help(words::suggest(name, self.columns.keys())));
+        }
+        Ok(found)
+    }
+
+    /// Each key is a column's name, with `-` before it for falling order. Equal rows keep their order.
+    pub(crate) fn sort(&mut self, keys: &[String]) -> Result<()> {
+        let mut order: Vec<usize> = (0..self.height).collect();
+        for key in keys.iter().rev().map(|key| key.trim()) {
+            let column = self.find("--sort", key.strip_prefix('-').unwrap_or(key))?[0];
+            let ranks = column.ranks(key.starts_with('-'));
+            order.sort_by_key(|row| ranks[column.codes[*row] as usize]);
+        }
+        for column in self.columns.values_mut() {
+            column.codes = order.iter().map(|row| column.codes[*row]).collect();
+        }
+        Ok(())
+    }
+
+    /// Only these columns, in this order.
+    pub(crate) fn select(&self, names: &[String]) -> Result<Self> {
+        let found = names.iter().map(|name| self.find("--columns", name)).collect::<Result<Vec<_>>>()?;
+        Ok(Self::of_columns(found.into_iter().flatten().cloned(), self.height))
+    }
+
+    /// Numbers the rows' combinations of values in `columns`, in order of appearance. Also returns how many there are.
+    pub(super) fn partition<'a>(&self, columns: impl IntoIterator<Item = &'a Column>) -> (Vec<usize>, usize) {
+        let (mut groups, mut count) = (vec![0; self.height], self.height.min(1));
+        for column in columns {
+            let mut numbers = HashMap::new();
+            for (group, code) in groups.iter_mut().zip(&column.codes) {
+                let next = numbers.len();
+                *group = *numbers.entry((*group, *code)).or_insert(next);
+            }
+            count = numbers.len();
+        }
+        (groups, count)
+    }
+}
+
+/// A list of flat rows, each made only while it is written.
+impl Serialize for Sheet {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        struct Line<'a>(&'a Sheet, usize);
+        impl Serialize for Line<'_> {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_map(self.0.columns().map(|column| (&column.name, column.cell(self.1))))
+            }
+        }
+        serializer.collect_seq((0..self.height).map(|row| Line(self, row)))
+    }
+}

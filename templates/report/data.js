@@ -1,0 +1,95 @@
+// The results, by column. A row is a number, and a cell is the place of its value in the column's list of values.
+"use strict";
+
+const report = JSON.parse(document.getElementById("data").textContent);
+
+function parseNumber(text) {
+  return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) && Number.isFinite(Number(text)) ? Number(text) : NaN;
+}
+
+class Column {
+  /** `texts` are spelt as `jobgen collect` spells them. The first stands for no value. */
+  constructor({ name, role, unit, is_measure, texts, codes }) {
+    Object.assign(this, { name, role, codes, isMeasure: is_measure });
+    this.unit = unit === null ? null : printable(unit);
+    this.label = printable(unit ? `${name} [${unit}]` : name);
+    this.texts = texts.map(printable);
+    this.numbers = texts.map(parseNumber);
+    this.isNumeric = is_measure || (texts.length > 1 && this.numbers.slice(1).every(Number.isFinite));
+  }
+
+  code(row) {
+    return this.codes.length === 1 ? this.codes[0] : this.codes[row];
+  }
+
+  text(row) {
+    return this.texts[this.code(row)];
+  }
+
+  /** `NaN` where there is none. */
+  number(row) {
+    return this.numbers[this.code(row)];
+  }
+
+  nameOf(code) {
+    return this.texts[code] || "none";
+  }
+
+  /** Orders two codes: numbers by size, then text, then no value. */
+  compare(a, b) {
+    const kind = (code) => (code === 0 ? 2 : Number.isNaN(this.numbers[code]) ? 1 : 0);
+    if (kind(a) !== kind(b)) return kind(a) - kind(b);
+    return kind(a) === 0 ? this.numbers[a] - this.numbers[b] : Column.collator.compare(this.texts[a], this.texts[b]);
+  }
+
+  /** The codes that occur in `rows`, in order. */
+  codesIn(rows) {
+    return [...new Set(rows.map((row) => this.code(row)))].sort((a, b) => this.compare(a, b));
+  }
+
+  variesIn(rows) {
+    return this.codes.length > 1 && rows.some((row) => this.codes[row] !== this.codes[rows[0]]);
+  }
+
+  numbersIn(rows) {
+    return rows.map((row) => this.number(row)).filter(Number.isFinite);
+  }
+}
+Column.collator = new Intl.Collator("en", { numeric: true });
+
+const columns = report.columns.map((column) => new Column(column));
+const columnsByName = new Map(columns.map((column) => [column.name, column]));
+const column = (name) => columnsByName.get(name);
+const allRows = report.node_hours.map((_, row) => row);
+const metrics = columns.filter((one) => one.role === "metric" && one.isMeasure);
+
+function succeeded(rows) {
+  return rows.filter((row) => column("state").text(row) === "succeeded");
+}
+
+/** "job 3", with the run's number or name where there are several. */
+function jobName(row) {
+  const run = column("run").text(row);
+  const ofRun = report.runs.length > 1 ? `run ${run.match(/^0*(\d+)-/)?.[1] ?? run}, ` : "";
+  return `${ofRun}job ${column("id").text(row)}`;
+}
+
+function sum(numbers) {
+  return numbers.reduce((total, number) => total + number, 0);
+}
+
+/** The least and the greatest. Spreading a long list into `Math.min` would overflow the stack. */
+function extent(numbers) {
+  return numbers.reduce(([low, high], number) => [Math.min(low, number), Math.max(high, number)], [Infinity, -Infinity]);
+}
+
+/** A map from each key to its items, in order of appearance. */
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}

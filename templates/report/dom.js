@@ -1,0 +1,56 @@
+// Builds elements. Strings only ever become text nodes, so nothing that a job printed can turn into markup.
+"use strict";
+
+const SVG_NAMESPACE = document.getElementById("lens").namespaceURI;
+
+/** An attribute whose value is a function is a listener. `null` and `false` are left out, among children too. */
+function fillElement(element, attributes, children) {
+  const isGiven = (value) => value !== null && value !== undefined && value !== false;
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") element.addEventListener(name, value);
+    else if (isGiven(value)) element.setAttribute(name, value === true ? "" : value);
+  }
+  for (const child of children.flat(Infinity).filter(isGiven)) element.append(child);
+  return element;
+}
+
+function html(tag, attributes = {}, ...children) {
+  return fillElement(document.createElement(tag), attributes, children);
+}
+
+function svg(tag, attributes = {}, ...children) {
+  return fillElement(document.createElementNS(SVG_NAMESPACE, tag), attributes, children);
+}
+
+/** An element whose content `draw(redraw)` makes, at once and again at each call of `redraw`. */
+function live(element, draw) {
+  const redraw = () => {
+    const focused = element.contains(document.activeElement) && document.activeElement.getAttribute("name");
+    const scrolled = element.querySelector(".scroller")?.scrollLeft;
+    element.replaceChildren(fillElement(document.createDocumentFragment(), {}, [draw(redraw)]));
+    if (scrolled) element.querySelector(".scroller").scrollLeft = scrolled;
+    [...element.querySelectorAll("[name]")].find((control) => control.name === focused)?.focus({ preventScroll: true });
+  };
+  redraw();
+  return element;
+}
+
+/** `options` are pairs of a value and its text. */
+function dropDown(label, options, chosen, choose) {
+  const items = options.map(([value, text]) => html("option", { selected: value === chosen }, text));
+  const change = (event) => choose(options[event.target.selectedIndex][0]);
+  return html("label", {}, label, html("select", { name: label, change }, items));
+}
+
+function checkBox(label, checked, set) {
+  const change = (event) => set(event.target.checked);
+  return html("label", {}, html("input", { type: "checkbox", name: label, checked, change }), label);
+}
+
+function cardHeading(title, ...controls) {
+  return html("div", { class: "heading" }, html("h3", {}, title), html("div", { class: "controls" }, controls));
+}
+
+function stateBadge(state, text = state) {
+  return html("span", { class: "state", "data-state": state }, text);
+}

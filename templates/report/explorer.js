@@ -1,0 +1,102 @@
+// Which slice of a sweep a card shows. Axes that are not drawn are held at one value and never averaged over, so an
+// error bar is always one of repetitions.
+"use strict";
+
+/** What the reader chose on each card. It outlasts a change of the filter. */
+const choices = new Map();
+
+class Slice {
+  /** With `fixedBy`, the series are always the values of that axis. */
+  constructor(key, measure, everyRow, fixedBy = null) {
+    if (!choices.has(key)) choices.set(key, { held: new Map() });
+    const chosen = choices.get(key);
+    const withValue = succeeded(everyRow).filter((row) => Number.isFinite(measure.number(row)));
+    // Jobs without a value stay, as gaps, unless their step or run has no such metric at all.
+    const family = (row) => `${column("run").code(row)} ${column("step").code(row)}`;
+    const families = new Set(withValue.map(family));
+    const rows = everyRow.filter((row) => families.has(family(row)));
+    const axes = Slice.axesOf(rows);
+    Object.assign(this, { measure, chosen, withValue, rows, axes, fixedBy });
+    this.free = axes.filter((axis) => axis !== fixedBy);
+    this.codes = new Map(axes.map((axis) => [axis, axis.codesIn(rows)]));
+  }
+
+  /** Most metrics are of the same jobs. */
+  static axesOf(rows) {
+    const last = Slice.last;
+    if (last?.rows.length !== rows.length || last.rows.some((row, index) => row !== rows[index])) Slice.last = { rows, axes: findAxes(rows) };
+    return Slice.last.axes;
+  }
+
+  /** Works out `x`, `by` and `held` from what was chosen, and from defaults for the rest. */
+  settle() {
+    const best = (axes, score) => axes.reduce((best, axis) => (best === null || score(axis) > score(best) ? axis : best), null);
+    const size = (axis) => this.codes.get(axis).length;
+    const { chosen, free } = this;
+    this.x = free.includes(chosen.x) ? chosen.x : best(free, (axis) => (this.isContinuous(axis) ? size(axis) : -1 / size(axis)));
+    const others = free.filter((axis) => axis !== this.x);
+    const suitability = (axis) => 2 * (size(axis) <= COLOURS.length) + isParallelism(axis) - (axis.name === "platform");
+    this.by = this.fixedBy ?? (chosen.by === null || others.includes(chosen.by) ? chosen.by : best(others, suitability));
+
+    // Each further axis is held where that leaves the most series, and then the most results.
+    this.held = new Map();
+    let left = this.withValue;
+    const isChosen = (axis) => this.codes.get(axis).includes(chosen.held.get(axis));
+    for (const axis of others.filter((axis) => axis !== this.by).sort((a, b) => isChosen(b) - isChosen(a))) {
+      const groups = groupBy(left, (row) => axis.code(row));
+      const richness = (code) => {
+        const rows = groups.get(code) ?? [];
+        return new Set(rows.map((row) => this.by?.code(row))).size * this.rows.length + rows.length;
+      };
+      this.held.set(axis, isChosen(axis) ? chosen.held.get(axis) : best(this.codes.get(axis), richness));
+      left = groups.get(this.held.get(axis)) ?? [];
+    }
+  }
+
+  isContinuous(axis) {
+    return axis?.isNumeric && !this.codes.get(axis).includes(0);
+  }
+
+  /** What a chart needs, with `x` along and a series for each value of `by`. */
+  view(x = this.x, by = this.by) {
+    const held = [...this.held];
+    const rows = this.rows.filter((row) => held.every(([axis, code]) => axis.code(row) === code));
+    const note = held.map(([axis, code]) => `${axis.name}=${axis.nameOf(code)}`).join(", ");
+    return { series: seriesOf(this.measure, rows, x, by), x, by, label: this.measure.label, notes: [note], isLog: this.chosen.isLog };
+  }
+
+  /** Returns a listener that stores what was chosen as `name`. */
+  setter(name, redraw) {
+    return (value) => {
+      this.chosen[name] = value;
+      redraw();
+    };
+  }
+
+  controls(redraw) {
+    const options = (axes) => axes.map((axis) => [axis, axis.name]);
+    const others = this.free.filter((axis) => axis !== this.x);
+    const hold = (axis) => (code) => {
+      this.chosen.held.set(axis, code);
+      redraw();
+    };
+    const values = (axis) => this.codes.get(axis).map((code) => [code, shortened(axis.nameOf(code), 40)]);
+    return [
+      others.length > 0 && dropDown("x axis", options(this.free), this.x, this.setter("x", redraw)),
+      others.length > 0 && !this.fixedBy && dropDown("series", [...options(others), [null, "none"]], this.by, this.setter("by", redraw)),
+      [...this.held].map(([axis, code]) => dropDown(`${axis.name} =`, values(axis), code, hold(axis))),
+      this.x && checkBox("log scale", Boolean(this.chosen.isLog), this.setter("isLog", redraw)),
+    ];
+  }
+}
+
+/** `draw(redraw)` returns the `plots`, and any `controls` beside the slice's own. Without results there is no card. */
+function sliceCard(slice, draw) {
+  if (slice.withValue.length === 0) return null;
+  return live(html("div", { class: "card", "data-measure": slice.measure.name }), (redraw) => {
+    slice.settle();
+    const { plots, controls } = draw(redraw);
+    const content = plots.some(Boolean) ? plots : html("p", { class: "muted" }, "No job with these settings has a result.");
+    return [cardHeading(slice.measure.label, slice.controls(redraw), controls), html("div", { class: "plots" }, content)];
+  });
+}
