@@ -68,7 +68,7 @@ impl Reading<'_> {
 }
 
 impl<'a> Collector<'a> {
-    pub(super) fn new(run: &'a Run) -> Result<Self> {
+    pub(super) fn new(run: &'a Run, run_name: &str) -> Result<Self> {
         let mut engine = Engine::new();
         let names = Job::names_of(&run.stored.jobs);
         let mut steps = IndexMap::new();
@@ -76,7 +76,7 @@ impl<'a> Collector<'a> {
             let outputs = step.outputs.iter().map(|glob| engine.template(glob)).collect::<Result<_>>()?;
             steps.insert(name.as_str(), (Metrics::compile(&step.metrics, &names, &mut engine)?, outputs));
         }
-        Ok(Self { run, run_name: run.stored.name(), engine, steps, gaps: IndexMap::new() })
+        Ok(Self { run, run_name: run_name.to_owned(), engine, steps, gaps: IndexMap::new() })
     }
 
     pub(super) fn read(&mut self, id: JobId) -> Reading<'a> {
@@ -163,10 +163,9 @@ impl<'a> Collector<'a> {
     }
 
     /// Missing results first, and of each kind what concerns most jobs, since only so many are listed.
-    pub(super) fn warnings(mut self, names_run: bool) -> Vec<Error> {
+    pub(super) fn warnings(mut self, of_run: &str) -> Vec<Error> {
         const MOST: usize = 20;
         self.gaps.sort_by_key(|_, (is_lacking, jobs)| std::cmp::Reverse((*is_lacking, jobs.len())));
-        let of_run = if names_run { format!(" of {}", self.run_name) } else { String::new() };
         let listed =
             self.gaps.iter().take(MOST).map(|(gap, (_, jobs))| format!("{gap} ({}{of_run})", words::job_list(jobs)));
         let unlisted = self.gaps.len().checked_sub(MOST).filter(|count| *count > 0);

@@ -37,9 +37,9 @@ impl<'a> Overview<'a> {
         let mut columns: Vec<&Column> = sheet.columns().filter(|column| is_worth_showing(sheet, column)).collect();
         columns.sort_by_key(|column| place(column));
         let mut table = Table::of_fields(sheet.height(), columns.iter().copied().map(field).collect());
-        let mut left_out = Vec::new();
-        let Some(width) = width.filter(|width| table.width() > *width) else { return Self { table, left_out } };
-
+        let Some(width) = width.filter(|width| table.width() > *width) else {
+            return Self { table, left_out: Vec::new() };
+        };
         if columns.pop_if(|column| column.name == "reason").is_some() {
             table.remark = table.fields.pop();
         }
@@ -49,11 +49,13 @@ impl<'a> Overview<'a> {
                 field.longest = Some(LONGEST_VALUE);
             }
         }
+        let mut left_out: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
         while table.width() > width {
             let Some(index) = least_needed(sheet, &columns) else { break };
             table.fields.remove(index);
-            left_out.insert(0, columns.remove(index).name.as_str());
+            columns.remove(index);
         }
+        left_out.retain(|name| columns.iter().all(|column| column.name != *name));
         Self { table, left_out }
     }
 }
@@ -92,8 +94,7 @@ fn least_needed(sheet: &Sheet, columns: &[&Column]) -> Option<usize> {
     let (platforms, others): (Vec<usize>, Vec<usize>) = settings.partition(|index| columns[*index].name == "platform");
     let implied = others.into_iter().chain(platforms).find(|index| combinations(Some(*index)) == all);
     let named = |start: &str| columns.iter().rposition(|column| !is_setting(column) && column.name.starts_with(start));
-    let has_metric = columns.iter().any(|column| column.role == Role::Metric) || is_grouped(sheet);
-    let extra = ["mean_power_w", "energy_scope"].into_iter().chain(has_metric.then_some("runtime_s")).find_map(named);
+    let extra = ["mean_power_w", "energy_scope", "runtime_s"].into_iter().find_map(named);
     let last = columns.iter().rposition(|column| !["id", "state"].contains(&column.name.as_str()));
     implied.filter(|_| !is_grouped(sheet)).or(extra).or(last.filter(|index| *index > 0))
 }

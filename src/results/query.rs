@@ -35,12 +35,12 @@ impl Query<'_> {
         let names: Vec<String> = sheet.columns().map(|column| column.name.clone()).collect();
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
         let (mut seen, total, has_several) = (0, self.job_count(), self.runs.len() > 1);
-        for (run, jobs) in &self.runs {
+        for ((run, jobs), name) in self.runs.iter().zip(self.run_names()) {
             let conditions = self.conditions.iter().map(|text| Condition::with_columns(run, text, &names));
             let (late, early): (Vec<_>, Vec<_>) =
                 conditions.collect::<Result<Vec<_>>>()?.into_iter().partition(Condition::needs_results);
-            let target = self.gather_into.map(|dir| if has_several { dir.join(run.stored.name()) } else { dir.into() });
-            let (mut collector, mut open) = (Collector::new(run)?, Vec::new());
+            let target = self.gather_into.map(|dir| if has_several { dir.join(&name) } else { dir.into() });
+            let (mut collector, mut open) = (Collector::new(run, &name)?, Vec::new());
             for job in jobs.iter().copied() {
                 interrupt::check()?;
                 observer.advance(seen, total, "reading results");
@@ -56,13 +56,23 @@ impl Query<'_> {
                     sheet.push(reading.row);
                 }
             }
-            collector.warnings(has_several).iter().for_each(|warning| observer.warn(warning));
+            let of_run = if has_several { format!(" of {name}") } else { String::new() };
+            collector.warnings(&of_run).iter().for_each(|warning| observer.warn(warning));
             if !open.is_empty() {
-                let of_run = if has_several { format!(" of {}", run.stored.name()) } else { String::new() };
                 observer.warn(&Error::input(format!("no results yet for {}{of_run}", run.summary(&open))));
             }
         }
         Ok(sheet)
+    }
+
+    /// Runs from different folders may have one name, so the later ones get a number.
+    pub(super) fn run_names(&self) -> Vec<String> {
+        let names: Vec<String> = self.runs.iter().map(|(run, _)| run.stored.name()).collect();
+        let numbered = |(index, name)| match names[..index].iter().filter(|earlier| *earlier == name).count() {
+            0 => String::clone(name),
+            count => format!("{name}~{}", count + 1),
+        };
+        names.iter().enumerate().map(numbered).collect()
     }
 
     pub(super) fn job_count(&self) -> usize {

@@ -1,4 +1,4 @@
-// Lines and bars of means, with one standard deviation as the error bar.
+// Lines and bars of means, with one standard deviation as the error bar. Each is a description for `drawFigure`.
 "use strict";
 
 const MOST_MARKERS = 40;
@@ -61,7 +61,7 @@ function lineChart({ title, notes, label, series: allSeries, x, by, isLog, ideal
   const xScale = sweepScale(x, codes);
   const ideals = ideal ? codes.map((code) => ({ x: x.numbers[code], mean: ideal(x.numbers[code]) })) : [];
   const dashed = (path) => stroke(path, PLOT.muted, { "stroke-dasharray": "4 3", "stroke-width": 1.2 });
-  return figure({
+  return {
     title,
     notes: [...notes, ...own],
     legend: ideal ? [...legend, { name: "ideal", sign: (px, py) => dashed(`M${px - 6} ${py}h12`) }] : legend,
@@ -72,7 +72,7 @@ function lineChart({ title, notes, label, series: allSeries, x, by, isLog, ideal
       ideal && dashed(polyline(ideals.map((point) => [area.x(point.x), area.y(point.mean)]))),
       series.map((one, index) => drawLine(area, one, index, x)),
     ],
-  });
+  };
 }
 
 /** A group of bars for each value of `x`, which may be `null`. */
@@ -94,14 +94,14 @@ function barChart({ title, notes, label, series: allSeries, x, by, isLog }) {
       ];
     });
   };
-  return figure({
+  return {
     title,
     notes: [...notes, ...own],
     legend,
     x: bandScale(x?.label ?? "", codes.map((code) => x?.nameOf(code) ?? "")),
     y: valueScale(label, measured(series), isLog),
     draw: (area) => series.map((one, index) => bars(area, one, index)),
-  });
+  };
 }
 
 /** A lying bar for each of `items`, which have a `name`, a `colour`, statistics, and perhaps a `remark`. */
@@ -114,9 +114,9 @@ function ranking({ title, notes, label, items }) {
       svg("path", { class: "bar", d: `M${zero} ${tenths(y - half)}H${end}v${tenths(2 * half)}H${zero}z`, fill: item.colour }, svg("title", {}, `${item.name}: ${describeStatistics(item)}`)),
       item.n > 1 && stroke(`M${area.x(item.mean - item.std)} ${y - 3}v6m0-3H${area.x(item.mean + item.std)}m0-3v6`, PLOT.ink, { class: "error-bars" }),
       caption(reach + 5, y + 4, formatBriefly(item.mean, 4)),
-      item.remark && caption(zero + 2, y + half + 11, fitted(item.remark, PLOT.width - zero - 4, 10), { fill: PLOT.muted, "font-size": 10 }),
+      item.remark && caption(zero + 2, y + half + 11, fitted(item.remark, area.width - zero - 4, 10), { fill: PLOT.muted, "font-size": 10 }),
     ];
   };
   const y = { ...bandScale("", items.map((item) => item.name)), fromTop: true };
-  return figure({ title, notes, x: valueScale(label, items, false), y, inset: 48, draw: (area) => items.map((item, index) => bar(area, item, index)) });
+  return { title, notes, x: valueScale(label, items, false), y, inset: 48, draw: (area) => items.map((item, index) => bar(area, item, index)) };
 }

@@ -7,12 +7,18 @@ function parseNumber(text) {
   return /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text) && Number.isFinite(Number(text)) ? Number(text) : NaN;
 }
 
+/** How plots name the results that carry their unit in their name. */
+const PLAIN_NAMES = new Map([["runtime_s", ["Runtime", "s"]], ["energy_wh", ["Energy", "Wh"]]]);
+
 class Column {
   /** `texts` are spelt as `jobgen collect` spells them. The first stands for no value. */
   constructor({ name, role, unit, is_measure, texts, codes }) {
     Object.assign(this, { name, role, codes, isMeasure: is_measure });
     this.unit = unit === null ? null : printable(unit);
     this.label = printable(unit ? `${name} [${unit}]` : name);
+    const [noun, plainUnit] = PLAIN_NAMES.get(name) ?? [name];
+    this.noun = noun;
+    this.title = plainUnit ? `${noun} [${plainUnit}]` : this.label;
     this.texts = texts.map(printable);
     this.numbers = texts.map(parseNumber);
     this.isNumeric = is_measure || (texts.length > 1 && this.numbers.slice(1).every(Number.isFinite));
@@ -67,10 +73,18 @@ function succeeded(rows) {
   return rows.filter((row) => column("state").text(row) === "succeeded");
 }
 
-/** "job 3", with the run's number or name where there are several. */
+const runNumbers = report.runs.map((run) => run.name.match(/^0*(\d+)-/)?.[1]);
+const hasNumberedRuns = runNumbers.every(Boolean) && new Set(runNumbers).size === runNumbers.length;
+
+/** The run's number, as the command line takes it, if that tells the runs apart. */
+function runName(row) {
+  const name = column("run").text(row);
+  return hasNumberedRuns ? String(parseInt(name, 10)) : name;
+}
+
+/** "job 3", with its run where there are several. */
 function jobName(row) {
-  const run = column("run").text(row);
-  const ofRun = report.runs.length > 1 ? `run ${run.match(/^0*(\d+)-/)?.[1] ?? run}, ` : "";
+  const ofRun = report.runs.length > 1 ? `run ${runName(row)}, ` : "";
   return `${ofRun}job ${column("id").text(row)}`;
 }
 

@@ -6,6 +6,10 @@ const powerByRow = new Map(report.power.map((power) => [power.row, power]));
 /** The row and the node whose power is shown. */
 const powerChoice = {};
 
+function describeJob(row, axes) {
+  return [jobName(row), describePoint(row, axes)].filter(Boolean).join(": ");
+}
+
 function energyPerJob(rows, axes) {
   const [energy, title] = [column("energy_wh"), "Energy per job"];
   const notes = [`during the command, ${energyScope(rows)}`];
@@ -16,24 +20,25 @@ function energyPerJob(rows, axes) {
   const kindOf = (row) => kinds[kinds[0].rows.has(row) ? 0 : 1];
   const hasFailures = kinds[0].rows.size < rows.length;
   if (rows.length <= MOST_NAMED_BARS) {
-    const name = (row) => [jobName(row), describePoint(row, axes)].filter(Boolean).join(": ");
-    const items = rows.map((row) => ({ name: name(row), colour: kindOf(row).colour, n: 1, mean: energy.number(row) }));
-    return ranking({ title, notes: [...notes, hasFailures && "grey did not succeed"], label: "energy [Wh]", items });
+    const items = rows.map((row) => ({ name: describeJob(row, axes), colour: kindOf(row).colour, n: 1, mean: energy.number(row) }));
+    return ranking({ title, notes: [...notes, hasFailures && "grey did not succeed"], label: energy.title, items });
   }
+  const hasRuns = report.runs.length > 1;
+  const brief = (row) => (hasRuns ? `${runName(row)}:` : "") + column("id").text(row);
   const bars = (area, kind) => {
     const width = (area.right - area.left) / rows.length;
     const bar = (row, index) =>
       `M${(area.left + index * width).toFixed(2)} ${area.bottom}V${area.y(energy.number(row))}h${(width > 3 ? 0.8 * width : width).toFixed(3)}V${area.bottom}z`;
     return svg("path", { class: "bar", d: rows.map((row, index) => (kindOf(row) === kind ? bar(row, index) : "")).join(""), fill: kind.colour });
   };
-  return figure({
+  return {
     title,
     notes,
     legend: hasFailures ? kinds.map(({ name, colour }) => ({ name, sign: swatch(colour) })) : [],
-    x: bandScale(report.runs.length > 1 ? "run:job" : "job", rows.map((row) => jobName(row).replace(/^run |^job /, "").replace(", job ", ":"))),
-    y: linearScale("energy [Wh]", energy.numbersIn(rows), { fromZero: true }),
+    x: bandScale(hasRuns ? "run:job" : "job", rows.map((row) => brief(row))),
+    y: linearScale(energy.title, energy.numbersIn(rows), { fromZero: true }),
     draw: (area) => kinds.map((kind) => bars(area, kind)),
-  });
+  };
 }
 
 /** The sum over a node's devices, at the times of the one that was sampled most often. It has a gap where any has. */
@@ -56,7 +61,7 @@ function powerChart(title, kind, traces, { row, command_s }) {
     return svg("g", {}, svg("title", {}, name), stroke(polyline(points), colourOf(index), { class: "line", ...LINE, "stroke-width": 1.3 }));
   };
   const named = traces.length <= COLOURS.length ? traces.map(({ name }, index) => ({ name, sign: swatch(colourOf(index)) })) : [];
-  return figure({
+  return {
     title,
     notes: [jobName(row), counted(traces.length, kind), `the command ran for ${formatSeconds(command_s)}`],
     legend: [...named, { name: "command", sign: swatch("#cfe0f5") }],
@@ -70,7 +75,7 @@ function powerChart(title, kind, traces, { row, command_s }) {
         traces.map((trace, index) => line(area, trace, index)),
       ];
     },
-  });
+  };
 }
 
 /** The controls that choose a job among `rows` and one of its nodes, and the two plots of it. */
@@ -86,7 +91,7 @@ function powerView(rows, axes, redraw) {
   const devices = nodes.get(node);
   const hasSeveralSamplers = devices.some((device) => device.sampler !== devices[0].sampler);
   const named = (device) => ({ ...device, name: printable(hasSeveralSamplers ? `${device.sampler} ${device.name}` : device.name) });
-  const jobs = rows.map((row) => [row, shortened(`${jobName(row)}  ${describePoint(row, axes)}`, 80)]);
+  const jobs = rows.map((row) => [row, shortened(describeJob(row, axes), 80)]);
   return {
     controls: [
       dropDown("power of", jobs, power.row, choose("row")),
@@ -108,7 +113,7 @@ function drawEnergy(rows) {
   const leftOut = `The power of the last ${counted(report.power_left_out, "job")} did not fit. Report on fewer jobs to see it.`;
   const card = live(html("div", { class: "card", id: "power" }), (redraw) => {
     const { controls, plots } = powerView(traced, axes, redraw);
-    return [cardHeading("Job by job", controls), html("div", { class: "plots" }, bars, plots), report.power_left_out > 0 && html("p", { class: "muted" }, leftOut)];
+    return [cardHeading("Job by job", controls), plotRow(bars, plots), report.power_left_out > 0 && html("p", { class: "muted" }, leftOut)];
   });
   return [card, axes.length > 0 && measureCard(column("energy_wh"), rows)];
 }

@@ -62,7 +62,8 @@ class Slice {
     const held = [...this.held];
     const rows = this.rows.filter((row) => held.every(([axis, code]) => axis.code(row) === code));
     const note = held.map(([axis, code]) => `${axis.name}=${axis.nameOf(code)}`).join(", ");
-    return { series: seriesOf(this.measure, rows, x, by), x, by, label: this.measure.label, notes: [note], isLog: this.chosen.isLog };
+    const scope = this.measure.role === "energy" && energyScope(rows);
+    return { series: seriesOf(this.measure, rows, x, by), x, by, label: this.measure.title, notes: [note, scope], isLog: this.chosen.isLog };
   }
 
   /** Returns a listener that stores what was chosen as `name`. */
@@ -96,7 +97,6 @@ function sliceCard(slice, draw) {
   return live(html("div", { class: "card", "data-measure": slice.measure.name }), (redraw) => {
     slice.settle();
     const { plots, controls } = draw(redraw);
-    const content = plots.some(Boolean) ? plots : html("p", { class: "muted" }, "No job with these settings has a result.");
-    return [cardHeading(slice.measure.label, slice.controls(redraw), controls), html("div", { class: "plots" }, content)];
+    return [cardHeading(slice.measure.title, slice.controls(redraw), controls), plotRow(plots)];
   });
 }

@@ -7,15 +7,15 @@ const MOST_NAMED_JOBS = 6;
 function failureCard(alike, axes, isOpen) {
   const [{ row, tails }] = alike;
   const [state, reason] = ["state", "reason"].map((name) => column(name).text(row));
-  const job = ({ row }) => html("p", {}, jobName(row), " ", html("span", { class: "muted" }, describePoint(row, axes)));
-  const log = ([name, place]) => [html("p", { class: "muted" }, `The end of ${name}:`), html("pre", {}, printable(report.logs[place]))];
+  const job = ({ row }) => html("p", {}, jobName(row), "\u2003", html("span", { class: "muted" }, describePoint(row, axes)));
+  const log = ([name, place]) => [html("p", { class: "log-name" }, `The end of ${name}:`), html("pre", {}, printable(report.logs[place]))];
   const lack = tails ? "Nothing was written to the logs." : "There was no room for more logs; `jobgen logs` prints them.";
   return html(
     "details",
     { class: "card failure", "data-state": state, open: isOpen },
     html("summary", {}, html("strong", {}, `${alike.length > 1 ? counted(alike.length, "job") : jobName(row)}: ${state}`), reason && ` · ${reason}`),
     html("div", {}, alike.slice(0, MOST_NAMED_JOBS).map(job), alike.length > MOST_NAMED_JOBS && html("p", {}, `and ${formatNumber(alike.length - MOST_NAMED_JOBS)} more`)),
-    tails?.length ? tails.map(log) : html("p", { class: "muted" }, lack),
+    tails?.length ? tails.map(log) : html("p", { class: "log-name" }, lack),
   );
 }
 

@@ -1,7 +1,7 @@
 // The frame of a plot: title, legend, axes, and the button that saves it. The SVG needs no style sheet.
 "use strict";
 
-const PLOT = { width: 440, height: 310, font: "Helvetica, Arial, sans-serif", ink: "#1c2430", muted: "#5d6877", grid: "#e8ebef" };
+const PLOT = { height: 310, font: "Helvetica, Arial, sans-serif", ink: "#1c2430", muted: "#5d6877", grid: "#e8ebef" };
 /** They stay apart for the commonest kinds of colour blindness, and in grey the marks do. */
 const COLOURS = ["#1f6fc0", "#e07b1a", "#1d9a78", "#c8405e", "#7d5bc0", "#55b4e6", "#8c6239", "#3a4350"];
 const MARKS = [
@@ -41,12 +41,12 @@ function marker(x, y, index, tip) {
 }
 
 /** `entries` have a `name`, and a function `sign(x, y)` unless they only introduce the others. */
-function drawLegend(entries, top) {
+function drawLegend(entries, top, room) {
   let [x, y] = [2, top];
   const parts = entries.map(({ name, sign }) => {
     const [text, indent] = [fitted(name, 200), sign ? 15 : 0];
     const width = indent + textWidth(text) + 11;
-    if (x > 2 && x + width > PLOT.width) [x, y] = [2, y + 16];
+    if (x > 2 && x + width > room) [x, y] = [2, y + 16];
     const part = [sign?.(x + 6, y + 6), caption(x + indent, y + 10, text, { fill: sign ? PLOT.ink : PLOT.muted })];
     x += width;
     return part;
@@ -87,21 +87,21 @@ function drawAxes(x, y, xTicks, yTicks, { left, right, top, bottom, px, py }) {
  * `draw(area)` makes the content. `area.x` and `area.y` place a value of each scale, and `area` has the four edges.
  * `notes` go below the title, and `inset` is room to keep free at the right.
  */
-function figure({ title, notes = [], legend = [], x, y, inset = 12, draw }) {
+function drawFigure({ title, notes = [], legend = [], x, y, inset = 12, draw }, width) {
   const subtitle = notes.filter(Boolean).join(" · ");
-  const key = drawLegend(legend, 36);
+  const key = drawLegend(legend, 36, width);
   const [top, bottom] = [key.bottom + 10, PLOT.height - 38];
   const shorten = (room) => (tick) => ({ ...tick, text: fitted(tick.text, room) });
   const yTicks = spacedTicks(y, () => 13 / (bottom - top)).map(shorten(190));
   const left = Math.ceil(Math.max(...yTicks.map((tick) => textWidth(tick.text)), 10)) + (y.label ? 26 : 8);
-  const right = PLOT.width - inset;
+  const right = width - inset;
   const room = Math.max(56, (right - left) / x.ticks.length - 8);
-  const xTicks = spacedTicks(x, (tick) => (Math.min(room, textWidth(tick.text)) + 6) / (right - left)).map(shorten(room));
+  const xTicks = spacedTicks(x, (tick) => (Math.min(room, textWidth(tick.text)) + (x.ticks.length > 20 ? 24 : 6)) / (right - left)).map(shorten(room));
   const px = (at) => tenths(left + at * (right - left));
   const py = (at) => tenths(y.isBands && y.fromTop ? top + at * (bottom - top) : bottom - at * (bottom - top));
-  const area = { left, right, top, bottom, px, py, x: (value) => px(x.at(value)), y: (value) => py(y.at(value)) };
+  const area = { width, left, right, top, bottom, px, py, x: (value) => px(x.at(value)), y: (value) => py(y.at(value)) };
 
-  const { width, height } = PLOT;
+  const { height } = PLOT;
   const picture = svg(
     "svg",
     { viewBox: `0 0 ${width} ${height}`, width, height, role: "img", "aria-label": title, "font-family": PLOT.font, "font-size": 11, fill: PLOT.ink },
@@ -113,6 +113,14 @@ function figure({ title, notes = [], legend = [], x, y, inset = 12, draw }) {
     draw(area),
   );
   return html("figure", {}, picture, html("button", { click: () => savePicture(picture, title) }, "Save SVG"));
+}
+
+/** Fewer plots are wider and not larger, so that text has one size all over the page. */
+function plotRow(...given) {
+  const plots = given.flat().filter(Boolean);
+  if (plots.length === 0) return html("p", { class: "muted" }, "No job with these settings has a result.");
+  const width = plots.length > 2 ? 430 : 650;
+  return html("div", { class: "plots", style: `--plot: ${width}px` }, plots.map((plot) => drawFigure(plot, width)));
 }
 
 function savePicture(picture, title) {

@@ -50,12 +50,12 @@ function heatMap({ title, notes, label, series, x, by, isLog }) {
     };
     return svg("g", { "shape-rendering": "crispEdges" }, series.map(({ name, points }, row) => points.map((point) => cell(point, name, row))));
   };
-  return figure({
+  return {
     title,
     notes: [...notes, `colour: ${label}`],
     x: bandScale(x.label, codes.map((code) => x.nameOf(code))),
     y: bandScale(by.label, series.map((one) => one.name)),
     inset: 60,
     draw: (area) => [cells(area), drawHeatKey(area, low, high)],
-  });
+  };
 }

@@ -15,11 +15,15 @@ function scalingChart(slice, x, by, nature) {
     return { ...series, points: points.map(speedUp) };
   };
   if (!(least > 0)) return null;
+  const series = view.series.map(relative);
+  const withResults = (list) => list.filter((one) => measured([one]).length > 0).length;
+  const baseless = withResults(view.series) - withResults(series);
   return lineChart({
     ...view,
-    title: `Scaling of ${slice.measure.name}`,
+    notes: [...view.notes, baseless > 0 && `${baseless} series without a baseline`],
+    title: `${slice.measure.noun}: scaling with ${x.name}`,
     label: `speed-up over ${x.name}=${least}`,
-    series: view.series.map(relative),
+    series,
     ideal: (count) => count / least,
   });
 }
@@ -36,8 +40,8 @@ function measureCard(measure, rows) {
     return {
       controls: parallel && dropDown("scaling", natures, nature, slice.setter("nature", redraw)),
       plots: [
-        chart({ ...view, title: x ? `${measure.name} by ${x.name}` : measure.name }),
-        by && heatMap({ ...view, title: `Map of ${measure.name}` }),
+        chart({ ...view, title: x ? `${measure.noun} by ${x.name}` : measure.noun }),
+        by && heatMap({ ...view, title: `${measure.noun} by ${x.name} and ${by.name}` }),
         parallel && nature && scalingChart(slice, parallel, parallel === x ? by : x, nature),
       ],
     };
@@ -58,8 +62,8 @@ function bestChart(slice, isLowest) {
     const remark = all.length <= COLOURS.length && describePoint(best.row, slice.free);
     return { ...best, name: platform.nameOf(code), colour: colourOf(index), remark };
   });
-  const title = `${isLowest ? "Lowest" : "Highest"} ${slice.measure.name} on each platform`;
-  return ranking({ title, notes: ["of all settings that were run"], label: slice.measure.label, items });
+  const title = `${slice.measure.noun}: the ${isLowest ? "lowest" : "highest"} on each platform`;
+  return ranking({ title, notes: ["of all settings that were run"], label: slice.measure.title, items });
 }
 
 function platformCard(measure, rows) {
@@ -67,8 +71,7 @@ function platformCard(measure, rows) {
   if (!column("platform").variesIn(slice.withValue)) return null;
   return sliceCard(slice, (redraw) => {
     const isLowest = slice.chosen.isLowest ?? (natureOf(measure) === "time" || measure.role === "energy");
-    const view = { ...slice.view(), title: `${measure.name} by platform` };
-    if (measure.role === "energy") view.notes.push(energyScope(slice.withValue));
+    const view = { ...slice.view(), title: `${measure.noun} by platform` };
     const isCrowded = slice.isContinuous(slice.x) && slice.codes.get(slice.x).length > 10;
     return {
       controls: slice.x && dropDown("best is", [[false, "highest"], [true, "lowest"]], isLowest, slice.setter("isLowest", redraw)),

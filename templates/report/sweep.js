@@ -62,7 +62,7 @@ function seriesOf(measure, rows, x, by) {
 function natureOf(measure) {
   const [name, unit] = [measure.name.toLowerCase(), measure.unit ?? ""];
   if (/^([mnuµ]?s|sec|seconds?|min|minutes?|h|hours?)(\/|$)/.test(unit)) return "time";
-  if (/\/ ?(s|sec|min|h)$|flops|hz$/i.test(unit) || /per_?s(ec(ond)?)?$|throughput|speed|bandwidth|flops/.test(name)) return "rate";
+  if (/\/ ?(s|sec|min|h)$|flops|hz$/i.test(unit) || /per_?s(ec(ond)?)?$|throughput|speed|bandwidth|flops|^rate$|^perf/.test(name)) return "rate";
   return /time|latency|duration|elapsed|seconds|_m?s$/.test(name) ? "time" : null;
 }
 

@@ -22,11 +22,25 @@ function sortedRows(rows, { sortedBy, isDescending }) {
   return [...rows].sort((a, b) => ranks.get(sortedBy.code(a)) - ranks.get(sortedBy.code(b)));
 }
 
+/** Gives a measure the decimals that its typical value needs, so that the points line up. */
+function measureFormat(measure) {
+  const numbers = measure.numbers.filter(Number.isFinite);
+  const sizes = numbers.map(Math.abs).filter(Boolean).sort((a, b) => a - b);
+  const wanted = Math.min(8, 4 - Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1)));
+  let decimals = 0;
+  while (decimals < wanted && numbers.some((number) => Number(number.toFixed(decimals)) !== number)) decimals++;
+  const fixed = new Intl.NumberFormat("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+  const fits = (size) => size === 0 || (size >= 10 ** -decimals && size < 1e12);
+  return (number) => (fits(Math.abs(number)) ? fixed.format(number) : formatNumber(number, 3));
+}
+const measureFormats = new Map(columns.filter((one) => one.isMeasure).map((one) => [one, measureFormat(one)]));
+
 function tableCell(one, row) {
   const [text, number] = [one.text(row), one.number(row)];
   if (one.name === "state") return html("td", {}, stateBadge(text));
+  if (one.name === "run") return html("td", { title: text }, runName(row));
   if (one.code(row) === 0) return html("td", { class: one.isNumeric ? "number muted" : "muted" }, "–");
-  const shown = one.isMeasure && Number.isFinite(number) ? formatNumber(number, 6) : text;
+  const shown = one.isMeasure && Number.isFinite(number) ? measureFormats.get(one)(number) : text;
   return html("td", { class: one.isNumeric && "number", title: text }, shown);
 }
 

@@ -89,7 +89,7 @@ impl Page {
             title: names.into_iter().collect::<Vec<_>>().join(", "),
             sheet,
             details,
-            runs: query.runs.iter().map(|(run, _)| provenance(run)).collect(),
+            runs: query.runs.iter().zip(query.run_names()).map(|((run, _), name)| provenance(run, &name)).collect(),
             conditions: query.conditions.to_vec(),
             warnings: witness.warnings,
         })
@@ -135,10 +135,10 @@ impl Page {
     }
 }
 
-fn provenance(run: &Run) -> Value {
+fn provenance(run: &Run, name: &str) -> Value {
     let (stored, manifest) = (&run.stored, &run.stored.manifest);
     json!({
-        "name": stored.name(), "dir": stored.dir.to_string_lossy(), "job_count": manifest.job_count,
+        "name": name, "dir": stored.dir.to_string_lossy(), "job_count": manifest.job_count,
         "platform": manifest.facts.platform, "scheduler": manifest.scheduler, "variants": manifest.facts.variants,
         "created": manifest.created, "version": manifest.jobgen_version, "git_commit": manifest.git_commit,
         "job_file": manifest.job_file.as_deref().map(Path::to_string_lossy), "job_file_text": manifest.job_file_text,

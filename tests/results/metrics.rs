@@ -89,3 +89,23 @@ metrics: {read: {pattern: '{int}', file: a.csv}}",
     assert_eq!(["0/a.csv", "1/plots/b.svg"].map(|name| sandbox.read(format!("my results/{name}"))), ["5\n", "6\n"]);
     assert!(!sandbox.path("my results/0/c.tmp").exists());
 }
+
+#[test]
+fn a_log_may_be_long_and_in_any_encoding() {
+    let sandbox = Sandbox::with_job(
+        "{command: 'true', metrics: {first: '^start {int}', last: 'Gr.+e {float}', steps: {pattern: ^step, reduce: count}}}",
+    );
+    sandbox.jobgen("render").ok();
+    let steps = b"step \0\xff\xfe\r".repeat(200_000);
+    sandbox.pretend_success(0, [b"\xef\xbb\xbfstart 7\n", &steps[..], b"\nGr\xf6\xdfe 2.5"].concat());
+    sandbox.jobgen("collect --columns first,steps,last --format csv").ok().prints("\n7,200000,2.5\n");
+}
+
+#[test]
+fn a_pattern_that_never_matched_is_reported_with_its_run() {
+    let sandbox = Sandbox::with_job("{name: x, params: {n: [1, 2]}, command: echo a=1, metrics: {a: 'b={int}'}}");
+    sandbox.jobgen("run").ok();
+    sandbox.jobgen("run").ok();
+    let outcome = sandbox.jobgen("collect 1 2 --where 'a > 0'").ok().says("`b={int}` did not match");
+    outcome.says("(jobs 0-1 of 0001-x-local)").says("(jobs 0-1 of 0002-x-local)").says("No job is selected");
+}

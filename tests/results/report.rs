@@ -1,0 +1,47 @@
+//! The file that `jobgen report` writes.
+
+use serde_json::Value;
+
+use crate::support::Sandbox;
+
+fn data(page: &str) -> Value {
+    let (_, rest) = page.split_once(r#"type="application/json">"#).unwrap();
+    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+}
+
+#[test]
+fn the_page_goes_where_it_is_asked_to() {
+    let sandbox = Sandbox::with_job("{name: x, command: 'true'}");
+    sandbox.jobgen("run").ok();
+    sandbox.write("folder/other", "");
+    for (flags, path) in [
+        ("", "jobgen-runs/0001-x-local/report.html"),
+        ("--out new/a.html", "new/a.html"),
+        ("--out a.html", "a.html"),
+        ("--out folder", "folder/report.html"),
+    ] {
+        assert_eq!(sandbox.jobgen(&format!("report {flags}")).ok().stdout, format!("{path}\n"));
+        assert_eq!(data(&sandbox.read(path))["title"], "x");
+    }
+    assert_eq!(data(&sandbox.jobgen("report --out -").ok().stdout)["title"], "x");
+    sandbox.jobgen("report --out a.html/b.html").exits(2).says("cannot write `a.html/b.html`");
+    sandbox.jobgen("report --state failed --out a.html").exits(2).says("no job is selected");
+    assert_eq!(data(&sandbox.read("a.html"))["title"], "x");
+}
+
+#[test]
+fn a_log_cannot_leave_the_data() {
+    let sandbox = Sandbox::with_job("command: printf '</script><!-- <b>\\377' >&2; exit 1");
+    sandbox.jobgen("run").exits(1);
+    let page = sandbox.jobgen("report --out -").ok().stdout;
+    assert_eq!(data(&page)["logs"][0], "</script><!-- <b>\u{fffd}");
+    assert!(!page.contains("<b>") && !page.contains("://"));
+}
+
+#[test]
+fn node_hours_cover_the_whole_script_on_every_node() {
+    let sandbox = Sandbox::with_job("{resources: {nodes: [4, 2]}, command: 'true'}");
+    sandbox.jobgen("render -p slurm").ok();
+    sandbox.pretend_success(0, "");
+    assert_eq!(data(&sandbox.jobgen("report --out -").ok().stdout)["node_hours"], serde_json::json!([0.1, null]));
+}

@@ -1,0 +1,154 @@
+//! The report, as a browser shows it.
+
+use std::fmt::Write;
+
+use serde_json::json;
+
+use crate::browser::Browser;
+use crate::support::{Sandbox, eventually};
+use crate::two_platforms;
+
+fn show(sandbox: &Sandbox, runs: &str) -> Browser {
+    sandbox.jobgen(&format!("report {runs} --out page.html")).ok();
+    Browser::open(sandbox, &sandbox.path("page.html"))
+}
+
+impl Browser {
+    fn column(&mut self, name: &str) -> Vec<String> {
+        let place = self.texts("#jobs th").iter().position(|heading| heading.starts_with(name)).unwrap();
+        self.texts(&format!("#jobs td:nth-child({})", place + 1))
+    }
+
+    /// Saves the first plot in `card`, and returns its file's text once that parses as SVG.
+    fn save_plot(&mut self, sandbox: &Sandbox, card: &str, file: &str) -> String {
+        self.click(&format!("{card} figure button"));
+        let path = sandbox.path("saved").join(file);
+        eventually("the plot is saved", || std::fs::read_to_string(&path).is_ok_and(|text| text.ends_with("</svg>")));
+        let text = sandbox.read(path);
+        let root = format!("new DOMParser().parseFromString({}, 'image/svg+xml').documentElement", json!(text));
+        let is_svg =
+            format!("const root = {root}; root instanceof SVGSVGElement && !root.querySelector('parsererror')");
+        assert_eq!(self.evaluate(&is_svg), true, "{text}");
+        text
+    }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_sweep_is_plotted_sorted_filtered_and_saved() {
+    const SPEED: &str = "#metrics [data-measure=speed]";
+    let sandbox = two_platforms();
+    let mut page = show(&sandbox, "1 2");
+    assert_eq!(page.texts("h2"), ["Summary", "Metrics", "Platforms", "Jobs", "Failures", "Provenance"]);
+    assert_eq!(page.texts("#summary .state"), ["12 succeeded", "4 failed"]);
+    assert_eq!(page.texts("#failures pre"), ["out of memory"]);
+    assert_eq!(page.texts("#provenance h3"), ["0001-train-a", "0002-train-b"]);
+
+    let tips = |page: &mut Browser, plot: usize| {
+        page.texts(&format!("{SPEED} figure:nth-child({plot}) :is(path, rect) > title"))
+    };
+    assert_eq!(tips(&mut page, 1)[..2], ["8, gpus=1: 8.5 ± 0.71 (n = 2)", "8, gpus=2: 16.5 ± 0.71 (n = 2)"]);
+    assert_eq!(tips(&mut page, 2)[2], "gpus=1, batch=16: no result");
+    assert_eq!(tips(&mut page, 3)[1], "8, gpus=2: 1.941 ± 0.083 (n = 2)", "the speed-up is 16.5 / 8.5");
+    page.choose(&format!("{SPEED} [name='platform =']"), "b");
+    page.choose(&format!("{SPEED} [name='x axis']"), "batch");
+    assert_eq!(tips(&mut page, 1)[2], "2, batch=16: 325 ± 7.1 (n = 2)");
+    let best = page.texts("#platforms [data-measure=speed] figure:nth-child(2) .bar");
+    assert_eq!(best, ["a: 32.5 ± 0.71 (n = 2)", "b: 325 ± 7.1 (n = 2)"]);
+
+    let saved = page.save_plot(&sandbox, SPEED, "speed-by-batch.svg");
+    assert!(saved.contains("speed [images/s]") && saved.contains("platform=b") && saved.contains("error-bars"));
+
+    page.click("[name='sort speed']");
+    assert_eq!(page.column("speed")[..3], ["8", "9", "16"]);
+    page.click("[name='sort speed']");
+    assert_eq!(page.column("speed")[..2], ["330", "320"]);
+    assert_eq!(page.column("speed")[15], "–");
+    page.filter("platform=a speed >= 16");
+    assert_eq!(page.column("speed"), ["33", "32", "17", "16"]);
+    assert_eq!(page.texts("#summary .state"), ["4 succeeded"]);
+    page.filter("EXITED");
+    assert_eq!(page.column("state"), ["failed"; 4]);
+    page.filter("sped>1");
+    assert!(page.texts("#filter-note")[0].contains("no column “sped”"));
+    page.assert_sound();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn markup_in_logs_and_values_stays_text() {
+    const MARKUP: &str = r#"</script></pre><!--<img src=missing.png onerror="document.title='ran'"><b>&amp;"#;
+    let job = json!({
+        "name": MARKUP, "params": {"kind": [MARKUP, "bell\u{7}", "__proto__"], "fails": [0, 1]},
+        "command": r"printf '\e[31m%s\n' {{ kind }} | tee /dev/stderr; echo 5 x; exit {{ fails }}",
+        "metrics": {"v": {"pattern": "{int} x", "unit": MARKUP}, "word": "(.*b>.*)"},
+    });
+    let sandbox = Sandbox::with_job(&job.to_string());
+    sandbox.jobgen("run --parallel 4").exits(1);
+    let mut page = show(&sandbox, "");
+    assert_eq!(page.texts("h1"), [MARKUP]);
+    assert_eq!(page.texts("#failures pre")[0], MARKUP);
+    assert_eq!(page.column("kind")[0], MARKUP);
+    page.choose("[data-measure=v] [name='x axis']", "kind");
+    assert!(page.save_plot(&sandbox, "[data-measure=v]", "v-by-kind.svg").contains("&lt;/script&gt;"));
+    assert_eq!(page.evaluate("[all('img, b').length, document.title.endsWith('jobgen report')]"), json!([0, true]));
+    page.assert_sound();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn power_is_drawn_for_each_node_and_device_around_the_command() {
+    let sandbox = Sandbox::with_job("{resources: {nodes: 2}, repeat: 2, monitors: [nvidia-smi], command: 'true'}");
+    sandbox.jobgen("render -p slurm").ok();
+    for job in [0, 1] {
+        sandbox.pretend_success(job, "");
+        sandbox.write(sandbox.job_dir(job).join("job.hosts"), "n1\nn2\n");
+        let mut samples = String::new();
+        for (second, gpu) in (-10..=80).flat_map(|second| (0..3).map(move |gpu| (second, gpu))) {
+            let watts = if (0..=60).contains(&second) { 100 * (job + 1) } else { 10 };
+            writeln!(samples, "{} nvidia-smi {gpu}, {watts}, 90, 1000", 1_000_000 + second).unwrap();
+        }
+        for node in ["n1", "n2"] {
+            sandbox.write(sandbox.job_dir(job).join(format!("nodes.1/{node}.samples")), &samples);
+        }
+    }
+    let mut page = show(&sandbox, "");
+    assert_eq!(page.texts("#power .bar"), ["job 0: 10", "job 1: 20"]);
+    assert_eq!(page.texts("#summary strong")[1..3], ["0.1", "30 Wh"]);
+    page.choose("[name='power of']", "job 1");
+    page.choose("[name=node]", "n2");
+    assert_eq!(page.texts("#power g > title"), ["n1", "n2", "0", "1", "2"]);
+    // Measured in the picture: where the window lies along the line, and how the line's top stands to its ends.
+    let shape = page.evaluate(
+        "const [line, window] = ['.line', '.window'].map((part) => all(`#power ${part}`)[0].getBBox());
+        const zero = window.y + window.height;
+        [(90 * (window.x - line.x)) / line.width, (90 * window.width) / line.width,
+            (zero - line.y) / (zero - line.y - line.height)].map(Math.round)",
+    );
+    assert_eq!(shape, json!([10, 60, 20]));
+    assert!(page.texts("#power figure:nth-child(2) text").contains(&"600".to_owned()), "a node is its three GPUs");
+    page.assert_sound();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn odd_results_are_drawn_too() {
+    let sandbox = Sandbox::with_job(
+        "params: {x: [-1, 0, 1e-3, 1e9]}
+command: echo {{ x }}
+metrics: {same: {value: 7}, zero: {value: 0}, echoed: '{float}', tiny: {value: echoed * 1e-20}, absent: 'no {int}'}",
+    );
+    sandbox.jobgen("run").ok();
+    sandbox.jobgen("render").ok();
+    let mut page = show(&sandbox, "1 2");
+    assert_eq!(page.texts("#metrics h3"), ["same", "zero", "echoed", "tiny", "Runtime [s]"]);
+    assert!(page.texts(".warnings")[0].contains("`no {int}` did not match"));
+    page.assert_sound();
+    page.evaluate("for (let card = 0; card < 5; card++) all('[name=\"log scale\"]')[card].click()");
+    for filter in ["x>0", "id=0", "state=rendered"] {
+        page.assert_sound();
+        page.filter(filter);
+    }
+    assert_eq!(page.texts("h2"), ["Summary", "Jobs", "Provenance"]);
+    page.assert_sound();
+}
