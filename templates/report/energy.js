@@ -29,7 +29,7 @@ function energyPerJob(rows, axes) {
     const width = (area.right - area.left) / rows.length;
     const bar = (row, index) =>
       `M${(area.left + index * width).toFixed(2)} ${area.bottom}V${area.y(energy.number(row))}h${(width > 3 ? 0.8 * width : width).toFixed(3)}V${area.bottom}z`;
-    return svg("path", { class: "bar", d: rows.map((row, index) => (kindOf(row) === kind ? bar(row, index) : "")).join(""), fill: kind.colour });
+    return svg("path", { class: "bar", "shape-rendering": width < 1 && "crispEdges", d: rows.map((row, index) => (kindOf(row) === kind ? bar(row, index) : "")).join(""), fill: kind.colour });
   };
   return {
     title,

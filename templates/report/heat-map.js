@@ -3,6 +3,10 @@
 
 /** From light to dark, so that the order survives in grey. */
 const HEAT = [[240, 247, 225], [170, 219, 190], [72, 175, 196], [36, 108, 180], [20, 44, 104]];
+const NO_RESULT = "#c9ccd2";
+const SHADES = 128;
+/** Beyond this, the cells of each shade are one shape, which keeps the page quick. */
+const MOST_SEPARATE_CELLS = 1000;
 
 function heatColour(share) {
   const place = share * (HEAT.length - 1);
@@ -33,22 +37,31 @@ function heatMap({ title, notes, label, series, x, by, isLog }) {
   const codes = codesOf(series, x);
   const places = new Map(codes.map((code, index) => [code, index]));
 
-  const cells = (area) => {
+  const colour = (point) => (point.n > 0 ? heatColour(Math.round(shareOf(point.mean) * SHADES) / SHADES) : NO_RESULT);
+  const cells = series.flatMap(({ name, points }, row) => points.map((point) => ({ point, name, row })));
+
+  const drawCells = (area) => {
     const [width, height] = [(area.right - area.left) / codes.length, (area.bottom - area.top) / series.length];
     const gap = Math.min(width, height) > 10 ? 1.5 : 0;
-    const cell = (point, name, row) => {
-      const [left, top] = [area.left + places.get(point.code) * width, area.bottom - (row + 1) * height];
-      const [hasValue, share] = [point.n > 0, shareOf(point.mean)];
-      const tip = `${x.name}=${x.nameOf(point.code)}, ${by.name}=${name}: ${hasValue ? describeStatistics(point) : "no result"}`;
-      const box = { x: (left + gap / 2).toFixed(2), y: (top + gap / 2).toFixed(2), width: (width - gap).toFixed(3), height: (height - gap).toFixed(3) };
-      const text = hasValue ? formatBriefly(point.mean) : "×";
-      const style = { "text-anchor": "middle", "font-size": 10, "pointer-events": "none", fill: share > 0.6 ? "#ffffff" : PLOT.ink };
+    const corner = ({ point, row }) => [area.left + places.get(point.code) * width, area.bottom - (row + 1) * height];
+    const rest = `h${(width - gap).toFixed(3)}v${(height - gap).toFixed(3)}h${(gap - width).toFixed(3)}z`;
+    const box = (cell) => `M${corner(cell).map((edge) => (edge + gap / 2).toFixed(2))}${rest}`;
+    if (cells.length > MOST_SEPARATE_CELLS) {
+      const shades = groupBy(cells, ({ point }) => colour(point));
+      return [...shades].map(([fill, alike]) => svg("path", { d: alike.map(box).join(""), fill }));
+    }
+    return cells.map((cell) => {
+      const [{ point, name }, [left, top]] = [cell, corner(cell)];
+      const tip = `${x.name}=${x.nameOf(point.code)}, ${by.name}=${name}: ${point.n > 0 ? describeStatistics(point) : "no result"}`;
+      const text = point.n > 0 ? formatBriefly(point.mean) : "×";
+      const fill = shareOf(point.mean) > 0.58 ? "#ffffff" : PLOT.ink;
+      const style = { "text-anchor": "middle", "font-size": 10, "pointer-events": "none", fill };
+      const hasRoom = height >= 14 && textWidth(text, 10) < width - 3;
       return [
-        svg("rect", { class: "cell", ...box, fill: hasValue ? heatColour(share) : "#dcdfe4" }, svg("title", {}, tip)),
-        height >= 14 && width >= 32 && textWidth(text, 10) < width - 2 && caption(left + width / 2, top + height / 2 + 3.5, text, style),
+        svg("path", { d: box(cell), fill: colour(point) }, svg("title", {}, tip)),
+        hasRoom && caption(left + width / 2, top + height / 2 + 3.5, text, style),
       ];
-    };
-    return svg("g", { "shape-rendering": "crispEdges" }, series.map(({ name, points }, row) => points.map((point) => cell(point, name, row))));
+    });
   };
   return {
     title,
@@ -56,6 +69,6 @@ function heatMap({ title, notes, label, series, x, by, isLog }) {
     x: bandScale(x.label, codes.map((code) => x.nameOf(code))),
     y: bandScale(by.label, series.map((one) => one.name)),
     inset: 60,
-    draw: (area) => [cells(area), drawHeatKey(area, low, high)],
+    draw: (area) => [svg("g", { "shape-rendering": "crispEdges" }, drawCells(area)), drawHeatKey(area, low, high)],
   };
 }

@@ -45,7 +45,7 @@ fn a_sweep_is_plotted_sorted_filtered_and_saved() {
     assert_eq!(page.texts("#provenance h3"), ["0001-train-a", "0002-train-b"]);
 
     let tips = |page: &mut Browser, plot: usize| {
-        page.texts(&format!("{SPEED} figure:nth-child({plot}) :is(path, rect) > title"))
+        page.texts(&format!("{SPEED} figure:nth-child({plot}) path > title"))
     };
     assert_eq!(tips(&mut page, 1)[..2], ["8, gpus=1: 8.5 ± 0.71 (n = 2)", "8, gpus=2: 16.5 ± 0.71 (n = 2)"]);
     assert_eq!(tips(&mut page, 2)[2], "gpus=1, batch=16: no result");
