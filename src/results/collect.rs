@@ -46,7 +46,9 @@ pub(super) struct Reading<'a> {
     pub(super) job: &'a Job,
     pub(super) record: &'a Record,
     pub(super) dir: PathBuf,
-    pub(super) attempt: u32,
+    /// Where the command ran, as this machine reaches it.
+    workdir: PathBuf,
+    attempt: u32,
     pub(super) done: Option<Done>,
     pub(super) energy: JobEnergy,
     /// It lacks the columns that were not measured.
@@ -58,10 +60,6 @@ pub(super) struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    fn workdir(&self) -> &Path {
-        self.done.as_ref().and_then(|done| done.workdir.as_deref()).unwrap_or(&self.dir)
-    }
-
     fn await_that(&self, is_there: impl Fn() -> bool) {
         while host::now() < self.patience_end && !is_there() && interrupt::sleep(0.2).is_ok() {}
     }
@@ -90,7 +88,7 @@ impl<'a> Collector<'a> {
         let mut scope = if metrics.uses_names() { self.scope(job) } else { Scope::new() };
         let (mut row, mut lacking) = (std::mem::take(&mut reading.row), Vec::new());
         let await_file = &|path: &Path| reading.await_that(|| path.exists());
-        let places = Places { job_dir: &reading.dir, workdir: reading.workdir(), await_file };
+        let places = Places { job_dir: &reading.dir, workdir: &reading.workdir, await_file };
         metrics.read(&self.engine, &mut scope, &places, &mut row, &mut |name, cause| {
             lacking.push(format!("no `{name}`: {cause}"));
         });
@@ -127,7 +125,9 @@ impl<'a> Collector<'a> {
         let row = JOB_COLUMNS.map(str::to_owned).into_iter().zip(cells).chain(job.columns()).collect();
         let ended = done.as_ref().and_then(|done| done.end).filter(|_| record.state == State::Succeeded);
         let patience_end = ended.unwrap_or(0.0).min(host::now()) + stored.manifest.grace_s;
-        Reading { job, record, dir, attempt, done, energy: JobEnergy::default(), row, has_run, patience_end }
+        let workdir = done.as_ref().and_then(|done| done.workdir.as_deref());
+        let workdir = workdir.map_or_else(|| dir.clone(), |path| stored.local_path(path));
+        Reading { job, record, dir, workdir, attempt, done, energy: JobEnergy::default(), row, has_run, patience_end }
     }
 
     /// Copies the job's `outputs` into a folder of its own in `target`.
@@ -135,7 +135,7 @@ impl<'a> Collector<'a> {
         let Some((_, patterns)) = self.steps.get(reading.job.step.as_str()).filter(|_| reading.has_run) else {
             return Ok(());
         };
-        let (scope, workdir, mut lacking) = (self.scope(reading.job), reading.workdir(), Vec::new());
+        let (scope, workdir, mut lacking) = (self.scope(reading.job), &reading.workdir, Vec::new());
         for pattern in patterns {
             let glob = self.engine.text(pattern, &scope)?;
             reading.await_that(|| paths::glob(workdir, &glob).is_ok_and(|files| !files.is_empty()));

@@ -139,9 +139,9 @@ impl Metrics {
             if !open.is_empty()
                 && let Err(cause) = scan(&places.locate(&name), &mut open)
             {
-                members
-                    .into_iter()
-                    .for_each(|index| searches[index] = Err(Error::file("read", Path::new(&name), &cause)));
+                for index in members {
+                    searches[index] = Err(Error::file("read", Path::new(&name), &cause));
+                }
             }
         }
         searches

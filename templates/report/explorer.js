@@ -5,20 +5,32 @@
 /** What the reader chose on each card. It outlasts a change of the filter. */
 const choices = new Map();
 
+/** The first of `items` with the highest score, or `null`. */
+function best(items, score) {
+  const scores = items.map(score);
+  return items[scores.indexOf(extent(scores)[1])] ?? null;
+}
+
 class Slice {
   /** With `fixedBy`, the series are always the values of that axis. */
   constructor(key, measure, everyRow, fixedBy = null) {
     if (!choices.has(key)) choices.set(key, { held: new Map() });
-    const chosen = choices.get(key);
-    const withValue = succeeded(everyRow).filter((row) => Number.isFinite(measure.number(row)));
-    // Jobs without a value stay, as gaps, unless their step or run has no such metric at all.
-    const family = (row) => `${column("run").code(row)} ${column("step").code(row)}`;
-    const families = new Set(withValue.map(family));
-    const rows = everyRow.filter((row) => families.has(family(row)));
-    const axes = Slice.axesOf(rows);
-    Object.assign(this, { measure, chosen, withValue, rows, axes, fixedBy });
-    this.free = axes.filter((axis) => axis !== fixedBy);
-    this.codes = new Map(axes.map((axis) => [axis, axis.codesIn(rows)]));
+    const results = succeeded(everyRow).filter((row) => Number.isFinite(measure.number(row)));
+    Object.assign(this, { measure, everyRow, results, fixedBy, chosen: choices.get(key) });
+  }
+
+  /** Each step is a sweep of its own, so one is shown at a time: at first the one with most results. */
+  enterStep() {
+    const steps = groupBy(this.results, (row) => column("step").text(row));
+    this.steps = [...steps.keys()];
+    this.step = steps.has(this.chosen.step) ? this.chosen.step : best(this.steps, (step) => steps.get(step).length);
+    this.withValue = steps.get(this.step);
+    // Jobs without a value stay, as gaps, unless their run has no such metric at all.
+    const runs = new Set(column("run").codesIn(this.withValue));
+    this.rows = this.everyRow.filter((row) => column("step").text(row) === this.step && runs.has(column("run").code(row)));
+    const axes = Slice.axesOf(this.rows);
+    this.free = axes.filter((axis) => axis !== this.fixedBy);
+    this.codes = new Map(axes.map((axis) => [axis, axis.codesIn(this.rows)]));
   }
 
   /** Most metrics are of the same jobs. */
@@ -30,7 +42,7 @@ class Slice {
 
   /** Works out `x`, `by` and `held` from what was chosen, and from defaults for the rest. */
   settle() {
-    const best = (axes, score) => axes.reduce((best, axis) => (best === null || score(axis) > score(best) ? axis : best), null);
+    this.enterStep();
     const size = (axis) => this.codes.get(axis).length;
     const { chosen, free } = this;
     this.x = free.includes(chosen.x) ? chosen.x : best(free, (axis) => (this.isContinuous(axis) ? size(axis) : -1 / size(axis)));
@@ -63,7 +75,7 @@ class Slice {
     const rows = this.rows.filter((row) => held.every(([axis, code]) => axis.code(row) === code));
     const note = held.map(([axis, code]) => `${axis.name}=${axis.nameOf(code)}`).join(", ");
     const scope = this.measure.role === "energy" && energyScope(rows);
-    return { series: seriesOf(this.measure, rows, x, by), x, by, label: this.measure.title, notes: [note, scope], isLog: this.chosen.isLog };
+    return { series: seriesOf(this.measure, rows, x, by), x, by, label: this.measure.title, notes: [this.steps.length > 1 && `step ${this.step}`, note, scope], isLog: this.chosen.isLog };
   }
 
   /** Returns a listener that stores what was chosen as `name`. */
@@ -83,6 +95,7 @@ class Slice {
     };
     const values = (axis) => this.codes.get(axis).map((code) => [code, shortened(axis.nameOf(code), 40)]);
     return [
+      this.steps.length > 1 && dropDown("step", this.steps.map((step) => [step, step]), this.step, this.setter("step", redraw)),
       others.length > 0 && dropDown("x axis", options(this.free), this.x, this.setter("x", redraw)),
       others.length > 0 && !this.fixedBy && dropDown("series", [...options(others), [null, "none"]], this.by, this.setter("by", redraw)),
       [...this.held].map(([axis, code]) => dropDown(`${axis.name} =`, values(axis), code, hold(axis))),
@@ -93,7 +106,7 @@ class Slice {
 
 /** `draw(redraw)` returns the `plots`, and any `controls` beside the slice's own. Without results there is no card. */
 function sliceCard(slice, draw) {
-  if (slice.withValue.length === 0) return null;
+  if (slice.results.length === 0) return null;
   return live(html("div", { class: "card", "data-measure": slice.measure.name }), (redraw) => {
     slice.settle();
     const { plots, controls } = draw(redraw);

@@ -58,9 +58,9 @@ function bestChart(slice, isLowest) {
   const platforms = groupBy(slice.withValue, (row) => platform.code(row));
   const items = platform.codesIn(slice.withValue).map((code, index, all) => {
     const points = pointsOf(platforms.get(code), slice.free).map((rows) => ({ row: rows[0], ...statistics(slice.measure, rows) }));
-    const best = points.reduce((best, point) => (point.mean < best.mean === isLowest ? point : best));
-    const remark = all.length <= COLOURS.length && describePoint(best.row, slice.free);
-    return { ...best, name: platform.nameOf(code), colour: colourOf(index), remark };
+    const winner = best(points, (point) => (isLowest ? -point.mean : point.mean));
+    const remark = all.length <= COLOURS.length && describePoint(winner.row, slice.free);
+    return { ...winner, name: platform.nameOf(code), colour: colourOf(index), remark };
   });
   const title = `${slice.measure.noun}: the ${isLowest ? "lowest" : "highest"} on each platform`;
   return ranking({ title, notes: ["of all settings that were run"], label: slice.measure.title, items });
@@ -68,7 +68,7 @@ function bestChart(slice, isLowest) {
 
 function platformCard(measure, rows) {
   const slice = new Slice(`platforms ${measure.name}`, measure, rows, column("platform"));
-  if (!column("platform").variesIn(slice.withValue)) return null;
+  if (!column("platform").variesIn(slice.results)) return null;
   return sliceCard(slice, (redraw) => {
     const isLowest = slice.chosen.isLowest ?? (natureOf(measure) === "time" || measure.role === "energy");
     const view = { ...slice.view(), title: `${measure.noun} by platform` };

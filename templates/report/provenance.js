@@ -5,6 +5,7 @@ function runCard(run) {
   const facts = [
     ["Platform", [run.platform, run.profile.description].filter(Boolean).join(": ")],
     ["Scheduler", run.scheduler],
+    ["Host", run.host],
     ["Variants", run.variants.join(", ")],
     ["Jobs", formatNumber(run.job_count)],
     ["Rendered", `${formatTime(run.created)} by jobgen ${run.version}`],

@@ -44,9 +44,7 @@ fn a_sweep_is_plotted_sorted_filtered_and_saved() {
     assert_eq!(page.texts("#failures pre"), ["out of memory"]);
     assert_eq!(page.texts("#provenance h3"), ["0001-train-a", "0002-train-b"]);
 
-    let tips = |page: &mut Browser, plot: usize| {
-        page.texts(&format!("{SPEED} figure:nth-child({plot}) path > title"))
-    };
+    let tips = |page: &mut Browser, plot: usize| page.texts(&format!("{SPEED} figure:nth-child({plot}) path > title"));
     assert_eq!(tips(&mut page, 1)[..2], ["8, gpus=1: 8.5 ± 0.71 (n = 2)", "8, gpus=2: 16.5 ± 0.71 (n = 2)"]);
     assert_eq!(tips(&mut page, 2)[2], "gpus=1, batch=16: no result");
     assert_eq!(tips(&mut page, 3)[1], "8, gpus=2: 1.941 ± 0.083 (n = 2)", "the speed-up is 16.5 / 8.5");
@@ -150,5 +148,23 @@ metrics: {same: {value: 7}, zero: {value: 0}, echoed: '{float}', tiny: {value: e
         page.filter(filter);
     }
     assert_eq!(page.texts("h2"), ["Summary", "Jobs", "Provenance"]);
+    page.assert_sound();
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_document_does_not_grow_with_the_sweep() {
+    let sandbox = Sandbox::with_job(
+        "{params: {a: {from: 1, to: 50}, b: {from: 1, to: 24}}, command: 'echo {{ a }} {{ b }}', metrics: {v: '{int}'}}",
+    );
+    sandbox.jobgen("render").ok();
+    (0..1200).for_each(|job| sandbox.pretend_success(job, job.to_string()));
+    let mut page = show(&sandbox, "");
+    assert!(page.evaluate("all('*').length < 1200") == true);
+    assert!(page.texts("[data-measure=v] text > title").contains(&"8 of 24 series".to_owned()));
+    page.click("[name='sort v']");
+    page.click("[name=Last]");
+    assert_eq!(page.texts("#jobs h3"), ["1,176–1,200 of 1,200 jobs"]);
+    assert_eq!(page.column("v").last().unwrap(), "1,199");
     page.assert_sound();
 }

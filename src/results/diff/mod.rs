@@ -91,6 +91,7 @@ fn facts(run: &Stored) -> Row {
     let mut facts: Row = [
         ("name", json!(manifest.facts.name)),
         ("platform", json!(manifest.facts.platform)),
+        ("host", json!(manifest.remote.as_ref().map(|remote| &remote.host))),
         ("variants", json!(manifest.facts.variants)),
         ("git commit", json!(manifest.git_commit)),
         ("jobgen version", json!(manifest.jobgen_version)),
@@ -101,6 +102,7 @@ fn facts(run: &Stored) -> Row {
     for (name, step) in &manifest.steps {
         let of_step = if manifest.steps.len() > 1 { format!(" of step {name}") } else { String::new() };
         facts.insert(format!("outputs{of_step}"), json!(step.outputs));
+        facts.insert(format!("retries{of_step}"), json!(step.retries));
         for metric in &step.metrics {
             // The one key of a source is its kind, which its fields tell too.
             let source = json!(metric.source).as_object().and_then(|kinds| kinds.values().next().cloned());

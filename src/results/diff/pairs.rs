@@ -99,9 +99,9 @@ fn axes(sheet: &Sheet, first_count: usize) -> Vec<&Column> {
     }
     // A coarse derived value, such as a flag, was taken before its source.
     for index in (0..axes.len()).rev() {
-        let axis = axes.remove(index);
-        if axis.name == "step" || points(&axes) != told_apart {
-            axes.insert(index, axis);
+        let tried = axes.remove(index);
+        if tried.name == "step" || points(&axes) != told_apart {
+            axes.insert(index, tried);
         }
     }
     axes

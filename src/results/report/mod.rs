@@ -142,6 +142,6 @@ fn provenance(run: &Run, name: &str) -> Value {
         "platform": manifest.facts.platform, "scheduler": manifest.scheduler, "variants": manifest.facts.variants,
         "created": manifest.created, "version": manifest.jobgen_version, "git_commit": manifest.git_commit,
         "job_file": manifest.job_file.as_deref().map(Path::to_string_lossy), "job_file_text": manifest.job_file_text,
-        "job": manifest.job, "profile": manifest.profile,
+        "host": manifest.remote.as_ref().map(|remote| &remote.host), "job": manifest.job, "profile": manifest.profile,
     })
 }
