@@ -27,6 +27,6 @@ pub(crate) use resources::Resources;
 pub(crate) use retries::{Cause, Retries};
 pub(crate) use sampler::{SampleFormat, Sampler};
 pub(crate) use signal::Signal;
-pub(crate) use spec::Spec;
+pub(crate) use spec::{REPETITION, Spec};
 pub use state::State;
 pub(crate) use variable::{Values, Variable};

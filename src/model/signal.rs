@@ -35,7 +35,8 @@ impl Signal {
             return Ok(());
         }
         let (before, limit) = (units::show_time(self.before_s), units::show_time(limit));
-        let error = self.origin.error(format!("a signal {before} before a time limit of {limit} leaves no time to work"));
+        let error =
+            self.origin.error(format!("a signal {before} before a time limit of {limit} leaves no time to work"));
         Err(error.help("make `before` shorter than `time`"))
     }
 }

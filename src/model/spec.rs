@@ -1,7 +1,9 @@
 //! A job file after its layers are merged, checked for shape but not yet evaluated.
 
 use super::dialect::Directive;
-use super::{Container, Metric, Profiler, Resources, Retries, RunFacts, SchedulerKind, Signal, Variable, compile_pattern};
+use super::{
+    Container, Metric, Profiler, Resources, Retries, RunFacts, SchedulerKind, Signal, Variable, compile_pattern,
+};
 use crate::error::Result;
 use crate::input::{Engine, Fields, Node, Text, units, words};
 

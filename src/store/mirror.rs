@@ -23,6 +23,8 @@ pub(super) struct Index {
     pub(super) sent: BTreeMap<String, String>,
     /// By the name that the host gave it, a file's size and time there.
     fetched: BTreeMap<String, String>,
+    /// For each job, the attempt whose results were fetched after its end.
+    collected: BTreeMap<JobId, u32>,
 }
 
 #[derive(Default)]
@@ -124,6 +126,17 @@ impl Stored {
         let mut trip = self.host.trip(&[]);
         trip.take_any_time();
         self.bring(trip, wanted, false).map(drop)
+    }
+
+    pub(crate) fn has_collected(&self, mut attempts: impl Iterator<Item = (JobId, u32)>) -> bool {
+        self.with_index(|index| attempts.all(|(job, attempt)| index.collected.get(&job) == Some(&attempt)))
+    }
+
+    pub(crate) fn note_collected(&self, attempts: impl Iterator<Item = (JobId, u32)> + Clone) {
+        if !self.has_collected(attempts.clone()) {
+            self.with_index(|index| index.collected.extend(attempts));
+            self.save_index();
+        }
     }
 
     /// For each file of the run, what follows that many bytes.

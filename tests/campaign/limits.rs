@@ -57,7 +57,9 @@ fn an_array_beyond_the_submit_limit_goes_in_parts() {
     let cluster = OwnCluster::start(&[("ACCOUNTING", "1"), ("EXTRA_CONF", "AccountingStorageEnforce=limits")]);
     let sandbox = cluster.sandbox(GATED);
     sandbox.bash("sacctmgr -i modify user root set MaxSubmitJobs=4").ok();
-    crate::support::eventually("the limit holds", || sandbox.bash("sbatch --test-only -a 0-4 --wrap true").status != Some(0));
+    crate::support::eventually("the limit holds", || {
+        sandbox.bash("sbatch --test-only -a 0-4 --wrap true").status != Some(0)
+    });
     sandbox.jobgen("render -p slurm").ok();
     sandbox.jobgen("submit").ok().says("Submitted 4 jobs").says("AssocMaxSubmitJobLimit");
     assert_held_then_sent(&sandbox, 4);

@@ -36,7 +36,10 @@ fn a_failure_skips_and_a_retry_resumes(sandbox: &Sandbox, platform: &str) {
 
     sandbox.jobgen("retry --job 2 --wait").ok().says("Retrying jobs 2,5,7");
     assert_eq!(sandbox.states(), ["succeeded"; 8]);
-    assert_eq!(ran(sandbox), ["build", "gather", "plot 0", "plot 1", "plot 2", "solve 0", "solve 1", "solve 1", "solve 2"]);
+    assert_eq!(
+        ran(sandbox),
+        ["build", "gather", "plot 0", "plot 1", "plot 2", "solve 0", "solve 1", "solve 1", "solve 2"]
+    );
 }
 
 #[test]

@@ -80,7 +80,8 @@ fn logs_are_followed_and_jobs_cancelled(link: Link) {
     let far = Far::rendered(link, "command: echo one; until [[ -e go ]]; do sleep 0.1; done; echo two; sleep 600");
     far.jobgen("submit").ok();
     let output = std::fs::File::create(far.path("followed")).unwrap();
-    let mut follower = far.jobgen_command("logs --follow --stdout").stdout(output).stderr(Stdio::null()).spawn().unwrap();
+    let mut follower =
+        far.jobgen_command("logs --follow --stdout").stdout(output).stderr(Stdio::null()).spawn().unwrap();
     eventually("the first line is shown", || far.read("followed") == "one\n");
     far.write(far.far_job(0).join("go"), "");
     eventually("the second line is shown", || far.read("followed") == "one\ntwo\n");
@@ -90,7 +91,8 @@ fn logs_are_followed_and_jobs_cancelled(link: Link) {
 }
 
 fn edits_go_up_and_a_retry_keeps_the_logs(link: Link) {
-    let far = Far::rendered(link, "params: {n: [0, 1, 2]}\ncommand: echo \"as rendered $JOBGEN_ATTEMPT\"; exit {{ n }}");
+    let far =
+        Far::rendered(link, "params: {n: [0, 1, 2]}\ncommand: echo \"as rendered $JOBGEN_ATTEMPT\"; exit {{ n }}");
     far.jobgen("submit --job 0 --wait").ok();
     let edit = |path: std::path::PathBuf, old, new| far.write(&path, far.read(&path).replace(old, new));
     edit(far.job_dir(1).join("launch.sh"), "as rendered", "edited here");

@@ -34,7 +34,10 @@ impl Far {
         let far = Self { sandbox, link };
         let parent = if link == Link::Slurm { "slurm" } else { "local" };
         let dir = serde_json::json!(far.project());
-        far.write("platforms/far.yaml", format!("extends: {parent}\ngrace: 2s\nremote: {{host: cluster, dir: {dir}}}\n"));
+        far.write(
+            "platforms/far.yaml",
+            format!("extends: {parent}\ngrace: 2s\nremote: {{host: cluster, dir: {dir}}}\n"),
+        );
         far
     }
 
@@ -67,7 +70,8 @@ impl Far {
 
     /// Ends the shared connection, if there is one.
     pub(crate) fn hang_up(&self) {
-        let close = r#"for socket in "$LINK"/jobgen-ssh-*/*; do ssh -F "$SSH_CONFIG" -S "$socket" -O exit cluster; done"#;
+        let close =
+            r#"for socket in "$LINK"/jobgen-ssh-*/*; do ssh -F "$SSH_CONFIG" -S "$socket" -O exit cluster; done"#;
         if self.link != Link::StandIn {
             _ = self.bash(close);
         }

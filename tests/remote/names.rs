@@ -77,7 +77,10 @@ outputs: ["*.txt", "../*.txt", "{{ job_dir }}/trap/*", "{{ run_dir }}/*.jsonl"]
     assert_eq!(far.read("gathered/0/link.txt"), "score 6\n");
     assert_eq!(far.path("outside").read_dir().unwrap().count(), 0);
     assert!(!far.job_file(0, "../../jobs.jsonl").contains("spoilt"));
-    assert_eq!(far.bash("find . -name above.txt -not -path './gathered/*' | grep -c 'jobgen-runs/0001.*/fetched/'").stdout, "1\n");
+    assert_eq!(
+        far.bash("find . -name above.txt -not -path './gathered/*' | grep -c 'jobgen-runs/0001.*/fetched/'").stdout,
+        "1\n"
+    );
 }
 
 #[test]

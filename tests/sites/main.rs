@@ -79,9 +79,12 @@ fn assert_holds(text: &str, parts: &[&str]) {
 fn the_examples_scripts_are_clean() {
     let resnet50 = resnet50::SYSTEMS.map(|system| format!("-p {}", system.platform));
     let resnet50: Vec<&str> = resnet50.iter().map(String::as_str).chain(["--variant container"]).collect();
-    for (name, renderings) in
-        [("resnet50", &resnet50[..]), ("unet", &["-p habana", "-p thetagpu"]), ("satori-energy", &[""]), ("checkpoint", &["-p slurm --set nodes=2"])]
-    {
+    for (name, renderings) in [
+        ("resnet50", &resnet50[..]),
+        ("unet", &["-p habana", "-p thetagpu"]),
+        ("satori-energy", &[""]),
+        ("checkpoint", &["-p slurm --set nodes=2"]),
+    ] {
         let sandbox = example(name);
         for flags in renderings {
             sandbox.jobgen(&format!("render {flags}")).ok();
