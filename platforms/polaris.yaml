@@ -11,7 +11,7 @@ max_nodes: 560
 min_time: 5m
 queues:
   debug: {max_nodes: 2, max_time: 1h}
-  debug-scaling: {max_nodes: 10, max_time: 1h}
+  debug-scaling: {max_nodes: 10, max_time: 1h, max_queued: 1}
   # prod passes a job on by its size, and allows 3 hours up to 24 nodes and 6 hours up to 99.
   prod: {min_nodes: 10, max_nodes: 496, max_time: 24h}
   preemptable: {max_nodes: 10, max_time: 72h}

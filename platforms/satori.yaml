@@ -9,6 +9,7 @@ samplers:
 gpus_per_node: 4
 memory_per_node: 1T
 max_nodes: 64
+max_queued: 100
 queues:
   normal: {}
   normalx: {} # for `exclusive: true`

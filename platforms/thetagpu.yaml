@@ -12,10 +12,10 @@ max_nodes: 24
 min_time: 5m
 max_time: 12h
 queues:
-  full-node: {}
-  bigmem: {max_nodes: 2, memory_per_node: 2T}
+  full-node: {max_queued: 20}
+  bigmem: {max_nodes: 2, memory_per_node: 2T, max_queued: 2}
   # Another ALCF page gives 12 hours and two GPUs.
-  single-gpu: {counts_gpus: true, max_nodes: 1, gpus_per_node: 1, max_time: 1h, second_hand: [gpus_per_node, max_time]}
+  single-gpu: {counts_gpus: true, max_nodes: 1, gpus_per_node: 1, max_time: 1h, max_queued: 1, second_hand: [gpus_per_node, max_time]}
 requires: [account]
 defaults:
   resources:

@@ -101,7 +101,7 @@ matches() { # COUNT PATTERNS... FOLDERS...
 send_files() {
     local listing
     # shellcheck disable=SC2016 # for the inner shell
-    listing=$(wanted | xargs -0r bash -c 'find -H "$@" -xtype f -printf "%s %T@ %p\0"' - 2>/dev/null |
+    listing=$(wanted | xargs -0r bash -c 'find -H "$@" \( -type f -o -xtype f \) -printf "%s %T@ %p\0"' - 2>/dev/null |
         tr '\n\0' '\1\n' | sort -u)
     frame listing
     printf '%s\n' "$listing"

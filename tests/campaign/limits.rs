@@ -8,7 +8,7 @@ use crate::support::Sandbox;
 const GATED: &str = "params: {n: {from: 0, to: 6}}
 command: |
   cd {{ project_dir }}; touch running.{{ n }}; until [[ -e go ]]; do sleep 0.1; done
-  ls running.* | wc -l >>crowd; echo {{ n }} >>ran; rm running.{{ n }}
+  echo running.* | wc -w >>crowd; echo {{ n }} >>ran; rm running.{{ n }}
 ";
 
 #[track_caller]

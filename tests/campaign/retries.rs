@@ -42,7 +42,7 @@ fn an_old_done_file_does_not_count_for_a_new_attempt() {
 
 #[test]
 fn a_retry_can_have_more_time() {
-    let sandbox = Sandbox::with_job("resources: {time: 1s}\ncommand: sleep $((JOBGEN_ATTEMPT == 1 ? 600 : 2))");
+    let sandbox = Sandbox::with_job("resources: {time: 1s}\ncommand: sleep 2; ((JOBGEN_ATTEMPT > 1)) || sleep 600");
     sandbox.jobgen("run").exits(1);
     assert_eq!(sandbox.states(), ["timeout"]);
     sandbox.jobgen("retry --set nodes=2").exits(2).says("cannot change `nodes`");
