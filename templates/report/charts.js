@@ -47,8 +47,14 @@ function drawLine(area, { name, points }, index, x) {
   const tip = (point) => `${name && `${name}, `}${x.name}=${x.nameOf(point.code)}: ${describeStatistics(point)}`;
   const hasMarkers = shown.length <= MOST_MARKERS;
   return [
-    stroke(shown.map((point) => errorBar(area, area.x(point.x), point)).join(""), colourOf(index), { class: "error-bars", opacity: hasMarkers ? 1 : 0.3 }),
-    stroke(polyline(points.map((point) => point.n > 0 && [area.x(point.x), area.y(point.mean)])), colourOf(index), { class: "line", ...LINE }),
+    stroke(shown.map((point) => errorBar(area, area.x(point.x), point)).join(""), colourOf(index), {
+      class: "error-bars",
+      opacity: hasMarkers ? 1 : 0.3,
+    }),
+    stroke(polyline(points.map((point) => point.n > 0 && [area.x(point.x), area.y(point.mean)])), colourOf(index), {
+      class: "line",
+      ...LINE,
+    }),
     hasMarkers && shown.map((point) => marker(area.x(point.x), area.y(point.mean), index, tip(point))),
   ];
 }
@@ -83,22 +89,30 @@ function barChart({ title, notes, label, series: allSeries, x, by, isLog }) {
   const places = new Map(codes.map((code, index) => [code, index]));
   const bars = (area, { name, points }, index) => {
     const width = Math.min(48, (0.8 * (area.right - area.left)) / codes.length / series.length);
-    return points.filter((point) => point.n > 0).map((point) => {
-      const middle = area.x(places.get(point.code)) + (index - (series.length - 1) / 2) * width;
-      const tip = [name, x?.nameOf(point.code), describeStatistics(point)].filter(Boolean).join(", ");
-      const d = `M${(middle - 0.46 * width).toFixed(2)} ${area.y(0)}V${area.y(point.mean)}h${(0.92 * width).toFixed(3)}V${area.y(0)}z`;
-      return [
-        svg("path", { class: "bar", d, fill: colourOf(index) }, svg("title", {}, tip)),
-        point.n > 1 && stroke(errorBar(area, middle, point), PLOT.ink, { class: "error-bars" }),
-        codes.length * series.length <= 6 && caption(middle, area.y(Math.max(0, point.mean + (point.std || 0))) - 4, formatBriefly(point.mean, 4), { "text-anchor": "middle" }),
-      ];
-    });
+    return points
+      .filter((point) => point.n > 0)
+      .map((point) => {
+        const middle = area.x(places.get(point.code)) + (index - (series.length - 1) / 2) * width;
+        const tip = [name, x?.nameOf(point.code), describeStatistics(point)].filter(Boolean).join(", ");
+        const d = `M${(middle - 0.46 * width).toFixed(2)} ${area.y(0)}V${area.y(point.mean)}h${(0.92 * width).toFixed(3)}V${area.y(0)}z`;
+        return [
+          svg("path", { class: "bar", d, fill: colourOf(index) }, svg("title", {}, tip)),
+          point.n > 1 && stroke(errorBar(area, middle, point), PLOT.ink, { class: "error-bars" }),
+          codes.length * series.length <= 6 &&
+            caption(middle, area.y(Math.max(0, point.mean + (point.std || 0))) - 4, formatBriefly(point.mean, 4), {
+              "text-anchor": "middle",
+            }),
+        ];
+      });
   };
   return {
     title,
     notes: [...notes, ...own],
     legend,
-    x: bandScale(x?.label ?? "", codes.map((code) => x?.nameOf(code) ?? "")),
+    x: bandScale(
+      x?.label ?? "",
+      codes.map((code) => x?.nameOf(code) ?? ""),
+    ),
     y: valueScale(label, measured(series), isLog),
     draw: (area) => series.map((one, index) => bars(area, one, index)),
   };
@@ -111,12 +125,36 @@ function ranking({ title, notes, label, items }) {
     const [y, zero, end] = [area.y(index), area.x(0), area.x(item.mean)];
     const reach = Math.max(zero, area.x(item.mean + (item.std || 0)));
     return [
-      svg("path", { class: "bar", d: `M${zero} ${tenths(y - half)}H${end}v${tenths(2 * half)}H${zero}z`, fill: item.colour }, svg("title", {}, `${item.name}: ${describeStatistics(item)}`)),
-      item.n > 1 && stroke(`M${area.x(item.mean - item.std)} ${y - 3}v6m0-3H${area.x(item.mean + item.std)}m0-3v6`, PLOT.ink, { class: "error-bars" }),
+      svg(
+        "path",
+        { class: "bar", d: `M${zero} ${tenths(y - half)}H${end}v${tenths(2 * half)}H${zero}z`, fill: item.colour },
+        svg("title", {}, `${item.name}: ${describeStatistics(item)}`),
+      ),
+      item.n > 1 &&
+        stroke(`M${area.x(item.mean - item.std)} ${y - 3}v6m0-3H${area.x(item.mean + item.std)}m0-3v6`, PLOT.ink, {
+          class: "error-bars",
+        }),
       caption(reach + 5, y + 4, formatBriefly(item.mean, 4)),
-      item.remark && caption(zero + 2, y + half + 11, fitted(item.remark, area.width - zero - 4, 10), { fill: PLOT.muted, "font-size": 10 }),
+      item.remark &&
+        caption(zero + 2, y + half + 11, fitted(item.remark, area.width - zero - 4, 10), {
+          fill: PLOT.muted,
+          "font-size": 10,
+        }),
     ];
   };
-  const y = { ...bandScale("", items.map((item) => item.name)), fromTop: true };
-  return { title, notes, x: valueScale(label, items, false), y, inset: 48, draw: (area) => items.map((item, index) => bar(area, item, index)) };
+  const y = {
+    ...bandScale(
+      "",
+      items.map((item) => item.name),
+    ),
+    fromTop: true,
+  };
+  return {
+    title,
+    notes,
+    x: valueScale(label, items, false),
+    y,
+    inset: 48,
+    draw: (area) => items.map((item, index) => bar(area, item, index)),
+  };
 }

@@ -8,7 +8,10 @@ function parseNumber(text) {
 }
 
 /** How plots name the results that carry their unit in their name. */
-const PLAIN_NAMES = new Map([["runtime_s", ["Runtime", "s"]], ["energy_wh", ["Energy", "Wh"]]]);
+const PLAIN_NAMES = new Map([
+  ["runtime_s", ["Runtime", "s"]],
+  ["energy_wh", ["Energy", "Wh"]],
+]);
 
 class Column {
   /** `texts` are spelt as `jobgen collect` spells them. The first stands for no value. */
@@ -94,7 +97,10 @@ function sum(numbers) {
 
 /** The least and the greatest. Spreading a long list into `Math.min` would overflow the stack. */
 function extent(numbers) {
-  return numbers.reduce(([low, high], number) => [Math.min(low, number), Math.max(high, number)], [Infinity, -Infinity]);
+  return numbers.reduce(
+    ([low, high], number) => [Math.min(low, number), Math.max(high, number)],
+    [Infinity, -Infinity],
+  );
 }
 
 /** A map from each key to its items, in order of appearance. */

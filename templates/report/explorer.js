@@ -27,7 +27,9 @@ class Slice {
     this.withValue = steps.get(this.step);
     // Jobs without a value stay, as gaps, unless their run has no such metric at all.
     const runs = new Set(column("run").codesIn(this.withValue));
-    this.rows = this.everyRow.filter((row) => column("step").text(row) === this.step && runs.has(column("run").code(row)));
+    this.rows = this.everyRow.filter(
+      (row) => column("step").text(row) === this.step && runs.has(column("run").code(row)),
+    );
     const axes = Slice.axesOf(this.rows);
     this.free = axes.filter((axis) => axis !== this.fixedBy);
     this.codes = new Map(axes.map((axis) => [axis, axis.codesIn(this.rows)]));
@@ -36,7 +38,8 @@ class Slice {
   /** Most metrics are of the same jobs. */
   static axesOf(rows) {
     const last = Slice.last;
-    if (last?.rows.length !== rows.length || last.rows.some((row, index) => row !== rows[index])) Slice.last = { rows, axes: findAxes(rows) };
+    if (last?.rows.length !== rows.length || last.rows.some((row, index) => row !== rows[index]))
+      Slice.last = { rows, axes: findAxes(rows) };
     return Slice.last.axes;
   }
 
@@ -45,10 +48,13 @@ class Slice {
     this.enterStep();
     const size = (axis) => this.codes.get(axis).length;
     const { chosen, free } = this;
-    this.x = free.includes(chosen.x) ? chosen.x : best(free, (axis) => (this.isContinuous(axis) ? size(axis) : -1 / size(axis)));
+    this.x = free.includes(chosen.x)
+      ? chosen.x
+      : best(free, (axis) => (this.isContinuous(axis) ? size(axis) : -1 / size(axis)));
     const others = free.filter((axis) => axis !== this.x);
     const suitability = (axis) => 2 * (size(axis) <= COLOURS.length) + isParallelism(axis) - (axis.name === "platform");
-    this.by = this.fixedBy ?? (chosen.by === null || others.includes(chosen.by) ? chosen.by : best(others, suitability));
+    this.by =
+      this.fixedBy ?? (chosen.by === null || others.includes(chosen.by) ? chosen.by : best(others, suitability));
 
     // Each further axis is held where that leaves the most series, and then the most results.
     this.held = new Map();
@@ -75,7 +81,14 @@ class Slice {
     const rows = this.rows.filter((row) => held.every(([axis, code]) => axis.code(row) === code));
     const note = held.map(([axis, code]) => `${axis.name}=${axis.nameOf(code)}`).join(", ");
     const scope = this.measure.role === "energy" && energyScope(rows);
-    return { series: seriesOf(this.measure, rows, x, by), x, by, label: this.measure.title, notes: [this.steps.length > 1 && `step ${this.step}`, note, scope], isLog: this.chosen.isLog };
+    return {
+      series: seriesOf(this.measure, rows, x, by),
+      x,
+      by,
+      label: this.measure.title,
+      notes: [this.steps.length > 1 && `step ${this.step}`, note, scope],
+      isLog: this.chosen.isLog,
+    };
   }
 
   /** Returns a listener that stores what was chosen as `name`. */
@@ -95,9 +108,17 @@ class Slice {
     };
     const values = (axis) => this.codes.get(axis).map((code) => [code, shortened(axis.nameOf(code), 40)]);
     return [
-      this.steps.length > 1 && dropDown("step", this.steps.map((step) => [step, step]), this.step, this.setter("step", redraw)),
+      this.steps.length > 1 &&
+        dropDown(
+          "step",
+          this.steps.map((step) => [step, step]),
+          this.step,
+          this.setter("step", redraw),
+        ),
       others.length > 0 && dropDown("x axis", options(this.free), this.x, this.setter("x", redraw)),
-      others.length > 0 && !this.fixedBy && dropDown("series", [...options(others), [null, "none"]], this.by, this.setter("by", redraw)),
+      others.length > 0 &&
+        !this.fixedBy &&
+        dropDown("series", [...options(others), [null, "none"]], this.by, this.setter("by", redraw)),
       [...this.held].map(([axis, code]) => dropDown(`${axis.name} =`, values(axis), code, hold(axis))),
       this.x && checkBox("log scale", Boolean(this.chosen.isLog), this.setter("isLog", redraw)),
     ];

@@ -7,14 +7,30 @@ const MOST_NAMED_JOBS = 6;
 function failureCard(alike, axes, isOpen) {
   const [{ row, tails }] = alike;
   const [state, reason] = ["state", "reason"].map((name) => column(name).text(row));
-  const job = ({ row }) => html("p", {}, jobName(row), "\u2003", html("span", { class: "muted" }, describePoint(row, axes)));
-  const log = ([name, place]) => [html("p", { class: "log-name" }, `The end of ${name}:`), html("pre", {}, printable(report.logs[place]))];
-  const lack = tails ? "Nothing was written to the logs." : "There was no room for more logs; `jobgen logs` prints them.";
+  const job = ({ row }) =>
+    html("p", {}, jobName(row), "\u2003", html("span", { class: "muted" }, describePoint(row, axes)));
+  const log = ([name, place]) => [
+    html("p", { class: "log-name" }, `The end of ${name}:`),
+    html("pre", {}, printable(report.logs[place])),
+  ];
+  const lack = tails
+    ? "Nothing was written to the logs."
+    : "There was no room for more logs; `jobgen logs` prints them.";
   return html(
     "details",
     { class: "card failure", "data-state": state, open: isOpen },
-    html("summary", {}, html("strong", {}, `${alike.length > 1 ? counted(alike.length, "job") : jobName(row)}: ${state}`), reason && ` · ${reason}`),
-    html("div", {}, alike.slice(0, MOST_NAMED_JOBS).map(job), alike.length > MOST_NAMED_JOBS && html("p", {}, `and ${formatNumber(alike.length - MOST_NAMED_JOBS)} more`)),
+    html(
+      "summary",
+      {},
+      html("strong", {}, `${alike.length > 1 ? counted(alike.length, "job") : jobName(row)}: ${state}`),
+      reason && ` · ${reason}`,
+    ),
+    html(
+      "div",
+      {},
+      alike.slice(0, MOST_NAMED_JOBS).map(job),
+      alike.length > MOST_NAMED_JOBS && html("p", {}, `and ${formatNumber(alike.length - MOST_NAMED_JOBS)} more`),
+    ),
     tails?.length ? tails.map(log) : html("p", { class: "log-name" }, lack),
   );
 }
@@ -22,7 +38,12 @@ function failureCard(alike, axes, isOpen) {
 function drawFailures(rows) {
   const wanted = new Set(rows);
   const ending = ({ row, tails }) => JSON.stringify([column("state").code(row), column("reason").code(row), tails]);
-  const groups = [...groupBy(report.failures.filter(({ row }) => wanted.has(row)), ending).values()];
+  const groups = [
+    ...groupBy(
+      report.failures.filter(({ row }) => wanted.has(row)),
+      ending,
+    ).values(),
+  ];
   if (groups.length === 0) return [];
   const axes = Slice.axesOf(rows);
   let shown = FAILURES_AT_ONCE;
@@ -33,7 +54,8 @@ function drawFailures(rows) {
     };
     return [
       groups.slice(0, shown).map((alike, index) => failureCard(alike, axes, index < 3)),
-      groups.length > shown && html("button", { name: "more", click }, `Show more of the other ${formatNumber(groups.length - shown)}`),
+      groups.length > shown &&
+        html("button", { name: "more", click }, `Show more of the other ${formatNumber(groups.length - shown)}`),
     ];
   });
   return [list];

@@ -57,7 +57,8 @@ function drawLegend(entries, top, room) {
 /** The ticks that have room for their text, where `needs(tick)` is the share of the axis that one takes. */
 function spacedTicks(scale, needs) {
   const ticks = scale.isBands && scale.ticks.length > 200 ? spread(scale.ticks, 12) : scale.ticks;
-  const fits = (list) => list.slice(1).every((tick, index) => Math.abs(tick.at - list[index].at) >= (needs(tick) + needs(list[index])) / 2);
+  const fits = (list) =>
+    list.slice(1).every((tick, index) => Math.abs(tick.at - list[index].at) >= (needs(tick) + needs(list[index])) / 2);
   for (let every = 1; ; every++) {
     const kept = ticks.filter((_, index) => index % every === 0);
     if (fits(kept)) return kept;
@@ -72,7 +73,11 @@ function spread(items, most) {
 
 function drawAxes(x, y, xTicks, yTicks, { left, right, top, bottom, px, py }) {
   const middle = { "text-anchor": "middle" };
-  const lines = y.isBands ? (x.isBands ? [] : xTicks.map(({ at }) => `M${px(at)} ${top}V${bottom}`)) : yTicks.map(({ at }) => `M${left} ${py(at)}H${right}`);
+  const lines = y.isBands
+    ? x.isBands
+      ? []
+      : xTicks.map(({ at }) => `M${px(at)} ${top}V${bottom}`)
+    : yTicks.map(({ at }) => `M${left} ${py(at)}H${right}`);
   return [
     stroke(lines.join(""), PLOT.grid),
     stroke(`M${left} ${bottom}H${right}${xTicks.map(({ at }) => `M${px(at)} ${bottom}v4`).join("")}`, "#aab2be"),
@@ -96,15 +101,37 @@ function drawFigure({ title, notes = [], legend = [], x, y, inset = 12, draw }, 
   const left = Math.ceil(Math.max(...yTicks.map((tick) => textWidth(tick.text)), 10)) + (y.label ? 26 : 8);
   const right = width - inset;
   const room = Math.max(56, (right - left) / x.ticks.length - 8);
-  const xTicks = spacedTicks(x, (tick) => (Math.min(room, textWidth(tick.text)) + (x.ticks.length > 20 ? 24 : 6)) / (right - left)).map(shorten(room));
+  const xTicks = spacedTicks(
+    x,
+    (tick) => (Math.min(room, textWidth(tick.text)) + (x.ticks.length > 20 ? 24 : 6)) / (right - left),
+  ).map(shorten(room));
   const px = (at) => tenths(left + at * (right - left));
   const py = (at) => tenths(y.isBands && y.fromTop ? top + at * (bottom - top) : bottom - at * (bottom - top));
-  const area = { width, left, right, top, bottom, px, py, x: (value) => px(x.at(value)), y: (value) => py(y.at(value)) };
+  const area = {
+    width,
+    left,
+    right,
+    top,
+    bottom,
+    px,
+    py,
+    x: (value) => px(x.at(value)),
+    y: (value) => py(y.at(value)),
+  };
 
   const { height } = PLOT;
   const picture = svg(
     "svg",
-    { viewBox: `0 0 ${width} ${height}`, width, height, role: "img", "aria-label": title, "font-family": PLOT.font, "font-size": 11, fill: PLOT.ink },
+    {
+      viewBox: `0 0 ${width} ${height}`,
+      width,
+      height,
+      role: "img",
+      "aria-label": title,
+      "font-family": PLOT.font,
+      "font-size": 11,
+      fill: PLOT.ink,
+    },
     svg("rect", { width, height, fill: "#ffffff" }),
     caption(2, 13, fitted(title, width - 90, 13), { "font-size": 13, "font-weight": "bold" }),
     caption(2, 29, [fitted(subtitle, width - 4), svg("title", {}, subtitle)], { fill: PLOT.muted }),
@@ -120,12 +147,19 @@ function plotRow(...given) {
   const plots = given.flat().filter(Boolean);
   if (plots.length === 0) return html("p", { class: "muted" }, "No job with these settings has a result.");
   const width = plots.length > 2 ? 430 : 650;
-  return html("div", { class: "plots", style: `--plot: ${width}px` }, plots.map((plot) => drawFigure(plot, width)));
+  return html(
+    "div",
+    { class: "plots", style: `--plot: ${width}px` },
+    plots.map((plot) => drawFigure(plot, width)),
+  );
 }
 
 function savePicture(picture, title) {
   const file = new Blob([new XMLSerializer().serializeToString(picture)], { type: "image/svg+xml" });
-  const name = title.replace(/[^\w.]+/g, "-").replace(/^-|-$/g, "").slice(0, 100);
+  const name = title
+    .replace(/[^\w.]+/g, "-")
+    .replace(/^-|-$/g, "")
+    .slice(0, 100);
   const link = html("a", { href: URL.createObjectURL(file), download: `${name || "plot"}.svg` });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);

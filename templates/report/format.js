@@ -8,13 +8,19 @@ function formatNumber(number, digits = 4) {
   const size = Math.abs(number);
   if (size !== 0 && (size < 1e-4 || size >= 1e12)) return Number(number.toPrecision(digits)).toExponential();
   const kept = Math.min(21, Math.max(digits, Math.floor(Math.log10(size)) + 1));
-  if (!numberFormats.has(kept)) numberFormats.set(kept, new Intl.NumberFormat("en-US", { maximumSignificantDigits: kept }));
+  if (!numberFormats.has(kept))
+    numberFormats.set(kept, new Intl.NumberFormat("en-US", { maximumSignificantDigits: kept }));
   return numberFormats.get(kept).format(number);
 }
 
 /** For where there is little room: 12.5k, 3M. */
 function formatBriefly(number, digits = 3) {
-  const [size, prefix] = [[1e9, "G"], [1e6, "M"], [1e3, "k"]].find(([size]) => Math.abs(number) >= size) ?? [];
+  const [size, prefix] =
+    [
+      [1e9, "G"],
+      [1e6, "M"],
+      [1e3, "k"],
+    ].find(([size]) => Math.abs(number) >= size) ?? [];
   const needsPrefix = Math.abs(number) >= 1e4 && Math.abs(number) < 1e12;
   return needsPrefix ? formatNumber(number / size, digits) + prefix : formatNumber(number, digits);
 }

@@ -2,7 +2,13 @@
 "use strict";
 
 /** From light to dark, so that the order survives in grey. */
-const HEAT = [[240, 247, 225], [170, 219, 190], [72, 175, 196], [36, 108, 180], [20, 44, 104]];
+const HEAT = [
+  [240, 247, 225],
+  [170, 219, 190],
+  [72, 175, 196],
+  [36, 108, 180],
+  [20, 44, 104],
+];
 const NO_RESULT = "#c9ccd2";
 const SHADES = 128;
 /** Beyond this, the cells of each shade are one shape, which keeps the page quick. */
@@ -11,7 +17,9 @@ const MOST_SEPARATE_CELLS = 1000;
 function heatColour(share) {
   const place = share * (HEAT.length - 1);
   const index = Math.min(HEAT.length - 2, Math.floor(place));
-  const mixed = HEAT[index].map((from, channel) => Math.round(from + (HEAT[index + 1][channel] - from) * (place - index)));
+  const mixed = HEAT[index].map((from, channel) =>
+    Math.round(from + (HEAT[index + 1][channel] - from) * (place - index)),
+  );
   return `rgb(${mixed})`;
 }
 
@@ -19,7 +27,13 @@ function drawHeatKey({ right, top, bottom }, low, high) {
   const steps = 32;
   const height = (bottom - top) / steps;
   const band = (_, index) =>
-    svg("rect", { x: right + 8, y: tenths(bottom - (index + 1) * height), width: 8, height: tenths(height + 0.1), fill: heatColour(index / (steps - 1)) });
+    svg("rect", {
+      x: right + 8,
+      y: tenths(bottom - (index + 1) * height),
+      width: 8,
+      height: tenths(height + 0.1),
+      fill: heatColour(index / (steps - 1)),
+    });
   const style = { fill: PLOT.muted, "font-size": 10 };
   return [
     svg("g", { "shape-rendering": "crispEdges" }, Array.from({ length: steps }, band)),
@@ -66,8 +80,14 @@ function heatMap({ title, notes, label, series, x, by, isLog }) {
   return {
     title,
     notes: [...notes, `colour: ${label}`],
-    x: bandScale(x.label, codes.map((code) => x.nameOf(code))),
-    y: bandScale(by.label, series.map((one) => one.name)),
+    x: bandScale(
+      x.label,
+      codes.map((code) => x.nameOf(code)),
+    ),
+    y: bandScale(
+      by.label,
+      series.map((one) => one.name),
+    ),
     inset: 60,
     draw: (area) => [svg("g", { "shape-rendering": "crispEdges" }, drawCells(area)), drawHeatKey(area, low, high)],
   };

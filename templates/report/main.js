@@ -25,7 +25,8 @@ function drawHeader() {
   document.title = `${report.title} · jobgen report`;
   document.getElementById("title").textContent = report.title;
   document.getElementById("subtitle").textContent = parts.filter(Boolean).join(" · ");
-  document.querySelector("footer").textContent = `Written by jobgen ${report.version} on ${formatTime(report.written)}.`;
+  document.querySelector("footer").textContent =
+    `Written by jobgen ${report.version} on ${formatTime(report.written)}.`;
 
   const axis = Slice.axesOf(allRows).find((one) => one.isNumeric);
   filterBox.placeholder = `Filter, as in: state=failed ${axis ? `${axis.name}>${axis.nameOf(axis.codesIn(allRows)[0])}` : "id<10"}`;
@@ -34,7 +35,8 @@ function drawHeader() {
 function drawSections() {
   const { rows, unknown } = filterRows(filterBox.value);
   const notes = [
-    rows.length < allRows.length && `${formatNumber(rows.length)} of ${counted(allRows.length, "job")} pass the filter. Figures and plots are of those alone.`,
+    rows.length < allRows.length &&
+      `${formatNumber(rows.length)} of ${counted(allRows.length, "job")} pass the filter. Figures and plots are of those alone.`,
     ...unknown.map((name) => `There is no column “${name}”.`),
   ];
   document.getElementById("filter-note").textContent = notes.filter(Boolean).join(" ");
@@ -44,7 +46,9 @@ function drawSections() {
   const section = ([name, cards]) => html("section", { id: name.toLowerCase() }, html("h2", {}, name), cards);
 
   // Whoever filters while looking at the table should still see it, though the sections above change their height.
-  const viewed = [...document.querySelectorAll("section")].find((one) => one.getBoundingClientRect().bottom > innerHeight / 3);
+  const viewed = [...document.querySelectorAll("section")].find(
+    (one) => one.getBoundingClientRect().bottom > innerHeight / 3,
+  );
   const offset = viewed?.getBoundingClientRect().top;
   document.getElementById("links").replaceChildren(...sections.map(link));
   document.querySelector("main").replaceChildren(...sections.map(section));

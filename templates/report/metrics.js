@@ -33,9 +33,14 @@ function measureCard(measure, rows) {
   return sliceCard(slice, (redraw) => {
     const { x, by, chosen } = slice;
     const view = slice.view();
-    const parallel = measure.role !== "energy" && [x, by].find((axis) => slice.isContinuous(axis) && isParallelism(axis));
+    const parallel =
+      measure.role !== "energy" && [x, by].find((axis) => slice.isContinuous(axis) && isParallelism(axis));
     const nature = chosen.nature === undefined ? natureOf(measure) : chosen.nature;
-    const natures = [["rate", "of a rate"], ["time", "of a time"], [null, "none"]];
+    const natures = [
+      ["rate", "of a rate"],
+      ["time", "of a time"],
+      [null, "none"],
+    ];
     const chart = slice.isContinuous(x) ? lineChart : barChart;
     return {
       controls: parallel && dropDown("scaling", natures, nature, slice.setter("nature", redraw)),
@@ -57,7 +62,10 @@ function bestChart(slice, isLowest) {
   const platform = column("platform");
   const platforms = groupBy(slice.withValue, (row) => platform.code(row));
   const items = platform.codesIn(slice.withValue).map((code, index, all) => {
-    const points = pointsOf(platforms.get(code), slice.free).map((rows) => ({ row: rows[0], ...statistics(slice.measure, rows) }));
+    const points = pointsOf(platforms.get(code), slice.free).map((rows) => ({
+      row: rows[0],
+      ...statistics(slice.measure, rows),
+    }));
     const winner = best(points, (point) => (isLowest ? -point.mean : point.mean));
     const remark = all.length <= COLOURS.length && describePoint(winner.row, slice.free);
     return { ...winner, name: platform.nameOf(code), colour: colourOf(index), remark };
@@ -74,7 +82,17 @@ function platformCard(measure, rows) {
     const view = { ...slice.view(), title: `${measure.noun} by platform` };
     const isCrowded = slice.isContinuous(slice.x) && slice.codes.get(slice.x).length > 10;
     return {
-      controls: slice.x && dropDown("best is", [[false, "highest"], [true, "lowest"]], isLowest, slice.setter("isLowest", redraw)),
+      controls:
+        slice.x &&
+        dropDown(
+          "best is",
+          [
+            [false, "highest"],
+            [true, "lowest"],
+          ],
+          isLowest,
+          slice.setter("isLowest", redraw),
+        ),
       plots: [(isCrowded ? lineChart : barChart)(view), slice.x && bestChart(slice, isLowest)],
     };
   });
@@ -89,7 +107,12 @@ function platformTable(rows) {
     total(nodeHours(jobs), (hours) => formatNumber(hours, 3)),
     total(column("energy_wh").numbersIn(jobs), (wh) => `${formatEnergy(wh)} (${energyScope(jobs)})`),
   ];
-  const cells = (tag, texts) => html("tr", {}, texts.map((text, index) => html(tag, { class: index > 0 && "number" }, text)));
+  const cells = (tag, texts) =>
+    html(
+      "tr",
+      {},
+      texts.map((text, index) => html(tag, { class: index > 0 && "number" }, text)),
+    );
   const body = [...groupBy(rows, (row) => column("platform").text(row))].map((group) => cells("td", line(group)));
   const head = cells("th", ["Platform", "Jobs", "Succeeded", "Node-hours", "Energy"]);
   return html("div", { class: "card scroller" }, html("table", {}, html("thead", {}, head), html("tbody", {}, body)));
@@ -97,5 +120,8 @@ function platformTable(rows) {
 
 function drawPlatforms(rows) {
   if (!column("platform").variesIn(rows)) return [];
-  return [platformTable(rows), ...[...metrics, column("runtime_s"), column("energy_wh")].map((measure) => platformCard(measure, rows))];
+  return [
+    platformTable(rows),
+    ...[...metrics, column("runtime_s"), column("energy_wh")].map((measure) => platformCard(measure, rows)),
+  ];
 }

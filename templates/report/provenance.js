@@ -23,7 +23,11 @@ function runCard(run) {
     "div",
     { class: "card" },
     html("h3", {}, run.name),
-    html("dl", { class: "facts" }, facts.filter(given).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)])),
+    html(
+      "dl",
+      { class: "facts" },
+      facts.filter(given).map(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
+    ),
     texts.filter(given).map(([name, text]) => html("details", {}, html("summary", {}, name), html("pre", {}, text))),
   );
 }

@@ -13,13 +13,20 @@ function formatEnergy(wh) {
 function energyScope(rows) {
   const names = { node: "whole nodes", devices: "devices only" };
   const scopes = column("energy_scope");
-  return scopes.codesIn(rows).filter(Boolean).map((code) => names[scopes.texts[code]]).join(" or ");
+  return scopes
+    .codesIn(rows)
+    .filter(Boolean)
+    .map((code) => names[scopes.texts[code]])
+    .join(" or ");
 }
 
 function headlines(rows) {
   const [hours, energies] = [nodeHours(rows), column("energy_wh").numbersIn(rows)];
-  const runtimes = column("runtime_s").numbersIn(succeeded(rows)).sort((a, b) => a - b);
-  const of = (list) => (list.length < rows.length ? `${formatNumber(list.length)} of ${counted(rows.length, "job")}` : "all jobs");
+  const runtimes = column("runtime_s")
+    .numbersIn(succeeded(rows))
+    .sort((a, b) => a - b);
+  const of = (list) =>
+    list.length < rows.length ? `${formatNumber(list.length)} of ${counted(rows.length, "job")}` : "all jobs";
   const median = (runtimes[(runtimes.length - 1) >> 1] + runtimes[runtimes.length >> 1]) / 2;
   const range = (metric) => {
     const [low, high] = extent(metric.numbersIn(succeeded(rows)));
@@ -28,7 +35,11 @@ function headlines(rows) {
     return [metric.label, text, low < high ? "lowest to highest" : ""];
   };
   return [
-    ["Jobs succeeded", `${formatNumber(succeeded(rows).length)} of ${formatNumber(rows.length)}`, `in ${counted(column("run").codesIn(rows).length, "run")}`],
+    [
+      "Jobs succeeded",
+      `${formatNumber(succeeded(rows).length)} of ${formatNumber(rows.length)}`,
+      `in ${counted(column("run").codesIn(rows).length, "run")}`,
+    ],
     ["Node-hours", hours.length ? formatNumber(sum(hours), 3) : "–", `used by ${of(hours)}`],
     energies.length > 0 && ["Energy", formatEnergy(sum(energies)), `${energyScope(rows)}, ${of(energies)}`],
     runtimes.length > 0 && ["Median runtime", formatSeconds(median), `longest ${formatSeconds(runtimes.at(-1))}`],
@@ -40,17 +51,31 @@ function drawStates(rows) {
   const counts = [...groupBy(rows, (row) => column("state").text(row))].map(([state, jobs]) => [state, jobs.length]);
   counts.sort(([a, aCount], [b, bCount]) => (b === "succeeded") - (a === "succeeded") || bCount - aCount);
   return [
-    html("div", { class: "states" }, counts.map(([state, count]) => html("span", { "data-state": state, style: `flex: ${count}` }))),
-    html("div", { class: "key" }, counts.map(([state, count]) => stateBadge(state, `${formatNumber(count)} ${state}`))),
+    html(
+      "div",
+      { class: "states" },
+      counts.map(([state, count]) => html("span", { "data-state": state, style: `flex: ${count}` })),
+    ),
+    html(
+      "div",
+      { class: "key" },
+      counts.map(([state, count]) => stateBadge(state, `${formatNumber(count)} ${state}`)),
+    ),
   ];
 }
 
 function drawSummary(rows) {
-  const headline = ([name, value, remark]) => html("div", {}, html("dt", {}, name), html("dd", {}, html("strong", {}, value), html("small", {}, remark)));
+  const headline = ([name, value, remark]) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, html("strong", {}, value), html("small", {}, remark)));
   const warnings = report.warnings.map((warning) => html("li", {}, printable(warning)));
   return [
     html("div", { class: "card" }, html("dl", { class: "figures" }, headlines(rows).map(headline)), drawStates(rows)),
     warnings.length > 0 &&
-      html("details", { class: "card warnings", open: warnings.length <= 3 }, html("summary", {}, `${counted(warnings.length, "warning")} from reading the results`), html("ul", {}, warnings)),
+      html(
+        "details",
+        { class: "card warnings", open: warnings.length <= 3 },
+        html("summary", {}, `${counted(warnings.length, "warning")} from reading the results`),
+        html("ul", {}, warnings),
+      ),
   ];
 }

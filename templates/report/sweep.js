@@ -31,7 +31,8 @@ function findAxes(rows) {
 function statistics(measure, rows) {
   const numbers = measure.numbersIn(succeeded(rows));
   const mean = sum(numbers) / numbers.length;
-  const std = numbers.length > 1 ? Math.sqrt(sum(numbers.map((number) => (number - mean) ** 2)) / (numbers.length - 1)) : NaN;
+  const std =
+    numbers.length > 1 ? Math.sqrt(sum(numbers.map((number) => (number - mean) ** 2)) / (numbers.length - 1)) : NaN;
   return { n: numbers.length, mean, std };
 }
 
@@ -62,12 +63,17 @@ function seriesOf(measure, rows, x, by) {
 function natureOf(measure) {
   const [name, unit] = [measure.name.toLowerCase(), measure.unit ?? ""];
   if (/^([mnuµ]?s|sec|seconds?|min|minutes?|h|hours?)(\/|$)/.test(unit)) return "time";
-  if (/\/ ?(s|sec|min|h)$|flops|hz$/i.test(unit) || /per_?s(ec(ond)?)?$|throughput|speed|bandwidth|flops|^rate$|^perf/.test(name)) return "rate";
+  if (
+    /\/ ?(s|sec|min|h)$|flops|hz$/i.test(unit) ||
+    /per_?s(ec(ond)?)?$|throughput|speed|bandwidth|flops|^rate$|^perf/.test(name)
+  )
+    return "rate";
   return /time|latency|duration|elapsed|seconds|_m?s$/.test(name) ? "time" : null;
 }
 
 /** Whether an axis counts what does the work, so that a metric can scale with it. */
 function isParallelism(axis) {
-  const counts = /(^|[._])(n|num)?(nodes|tasks|[gcit]pus|devices|threads|ranks|workers|replicas|procs|processes|cores)($|_)/;
+  const counts =
+    /(^|[._])(n|num)?(nodes|tasks|[gcit]pus|devices|threads|ranks|workers|replicas|procs|processes|cores)($|_)/;
   return axis.isNumeric && counts.test(axis.name.toLowerCase());
 }

@@ -18,14 +18,19 @@ function usualColumns() {
 /** Cells without a value come last either way. */
 function sortedRows(rows, { sortedBy, isDescending }) {
   if (!sortedBy) return rows;
-  const ranks = new Map(sortedBy.codesIn(rows).map((code, rank) => [code, code === 0 ? rows.length : isDescending ? -rank : rank]));
+  const ranks = new Map(
+    sortedBy.codesIn(rows).map((code, rank) => [code, code === 0 ? rows.length : isDescending ? -rank : rank]),
+  );
   return [...rows].sort((a, b) => ranks.get(sortedBy.code(a)) - ranks.get(sortedBy.code(b)));
 }
 
 /** Gives a measure the decimals that its typical value needs, so that the points line up. */
 function measureFormat(measure) {
   const numbers = measure.numbers.filter(Number.isFinite);
-  const sizes = numbers.map(Math.abs).filter(Boolean).sort((a, b) => a - b);
+  const sizes = numbers
+    .map(Math.abs)
+    .filter(Boolean)
+    .sort((a, b) => a - b);
   const wanted = Math.min(8, 4 - Math.floor(Math.log10(sizes[sizes.length >> 1] ?? 1)));
   let decimals = 0;
   while (decimals < wanted && numbers.some((number) => Number(number.toFixed(decimals)) !== number)) decimals++;
@@ -57,18 +62,41 @@ function drawTable(rows) {
     const heading = (one) => {
       const click = () => change({ sortedBy: one, isDescending: one === sortedBy && !isDescending, page: 0 });
       const order = one === sortedBy && (isDescending ? "descending" : "ascending");
-      return html("th", { class: one.isNumeric && "number", "aria-sort": order }, html("button", { name: `sort ${one.name}`, click }, one.label));
+      return html(
+        "th",
+        { class: one.isNumeric && "number", "aria-sort": order },
+        html("button", { name: `sort ${one.name}`, click }, one.label),
+      );
     };
     const lastPage = Math.ceil(rows.length / PAGE_LENGTH) - 1;
-    const turn = (name, to) => html("button", { name, disabled: to === page || to < 0 || to > lastPage, click: () => change({ page: to }) }, name);
-    const lines = sortedRows(rows, tableChoice).slice(first, end).map((row) => html("tr", {}, shown.map((one) => tableCell(one, row))));
+    const turn = (name, to) =>
+      html(
+        "button",
+        { name, disabled: to === page || to < 0 || to > lastPage, click: () => change({ page: to }) },
+        name,
+      );
+    const lines = sortedRows(rows, tableChoice)
+      .slice(first, end)
+      .map((row) =>
+        html(
+          "tr",
+          {},
+          shown.map((one) => tableCell(one, row)),
+        ),
+      );
     return [
       cardHeading(
-        lastPage > 0 ? `${formatNumber(first + 1)}–${formatNumber(end)} of ${counted(rows.length, "job")}` : counted(rows.length, "job"),
+        lastPage > 0
+          ? `${formatNumber(first + 1)}–${formatNumber(end)} of ${counted(rows.length, "job")}`
+          : counted(rows.length, "job"),
         checkBox("all columns", showsAll, (showsAll) => change({ showsAll })),
         lastPage > 0 && [turn("First", 0), turn("Previous", page - 1), turn("Next", page + 1), turn("Last", lastPage)],
       ),
-      html("div", { class: "scroller" }, html("table", {}, html("thead", {}, html("tr", {}, shown.map(heading))), html("tbody", {}, lines))),
+      html(
+        "div",
+        { class: "scroller" },
+        html("table", {}, html("thead", {}, html("tr", {}, shown.map(heading))), html("tbody", {}, lines)),
+      ),
     ];
   });
   return [card];
