@@ -61,8 +61,7 @@ fn print_table(jobs: &[Job], has_steps: bool) -> Result<()> {
         let list = Some(&job.needs).filter(|needs| !needs.is_empty()).map(|needs| words::job_list(needs));
         row.extend(list.and_then(|list| Some((NEEDS.to_owned(), list.split_once(' ')?.1.into()))));
     }
-    let mut table = Table::new(&rows, shown);
-    table.columns.iter_mut().for_each(|(_, heading)| *heading = heading.trim_end().to_owned());
+    let table = Table::new(&rows, shown);
     console::print(|output| table.write_text(output))?;
     remarks.into_iter().for_each(console::say);
     Ok(())

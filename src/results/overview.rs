@@ -79,7 +79,7 @@ fn place(column: &Column) -> (bool, Role) {
     (column.name == "reason", if column.name == "runtime_s" { Role::Metric } else { column.role })
 }
 
-/// First what the other settings already tell, then the results that nobody asked for by name, then the last column.
+/// First what is empty or follows from other settings, then the results that nobody asked for by name, then the last column.
 fn least_needed(sheet: &Sheet, columns: &[&Column]) -> Option<usize> {
     let is_setting = |column: &Column| {
         column.role == Role::Input || ["run", "platform", "variants", "step"].contains(&column.name.as_str())
@@ -88,6 +88,7 @@ fn least_needed(sheet: &Sheet, columns: &[&Column]) -> Option<usize> {
         let kept = columns.iter().enumerate().filter(|(index, column)| is_setting(column) && Some(*index) != without);
         sheet.partition(kept.map(|(_, column)| *column)).1
     };
+    let blank = columns.iter().rposition(|column| column.is_blank());
     let all = combinations(None);
     // Of a derived value and its source, the source tends to be written first. A run's name is longer than its platform's.
     let settings = (0..columns.len()).rev().filter(|index| is_setting(columns[*index]));
@@ -96,5 +97,5 @@ fn least_needed(sheet: &Sheet, columns: &[&Column]) -> Option<usize> {
     let named = |start: &str| columns.iter().rposition(|column| !is_setting(column) && column.name.starts_with(start));
     let extra = ["mean_power_w", "energy_scope", "runtime_s"].into_iter().find_map(named);
     let last = columns.iter().rposition(|column| !["id", "state"].contains(&column.name.as_str()));
-    implied.filter(|_| !is_grouped(sheet)).or(extra).or(last.filter(|index| *index > 0))
+    blank.or(implied.filter(|_| !is_grouped(sheet))).or(extra).or(last.filter(|index| *index > 0))
 }

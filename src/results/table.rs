@@ -85,7 +85,7 @@ fn rounded(number: f64, digits: usize) -> String {
 impl<'a> Table<'a> {
     pub(crate) fn new<S: AsRef<str>>(rows: &'a [Row], keys: impl IntoIterator<Item = S>) -> Self {
         static NOTHING: Value = Value::Null;
-        let field = |key: String| Field::new(key.clone(), move |row| rows[row].get(&key).unwrap_or(&NOTHING));
+        let field = |key: String| Field::new(key.trim_end().to_owned(), move |row| rows[row].get(&key).unwrap_or(&NOTHING));
         Self::of_fields(rows.len(), keys.into_iter().map(|key| field(key.as_ref().to_owned())).collect())
     }
 

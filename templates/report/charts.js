@@ -15,16 +15,25 @@ function swatch(colour) {
   return (x, y) => svg("rect", { x: x - 4.5, y: y - 4.5, width: 9, height: 9, rx: 2, fill: colour });
 }
 
+/** A value keeps its colour and mark in every plot, if its axis has few enough. Else they go by `index`. */
+function styleOf(axis, code, index) {
+  const codes = axis && axis.texts.length <= COLOURS.length + 1 ? axis.codesIn(allRows) : [];
+  return codes.includes(code) && codes.length <= COLOURS.length ? codes.indexOf(code) : index;
+}
+
 /** As many series as there are colours, and the notes and legend that go with them. */
 function chooseSeries(allSeries, by, signOf) {
   const withData = allSeries.filter((one) => measured([one]).length > 0);
-  const series = spread(withData, COLOURS.length);
+  const series = spread(withData, COLOURS.length).map((one, index) => ({
+    ...one,
+    style: styleOf(by, one.code, index),
+  }));
   const [fewest, most] = extent(measured(series).map((point) => point.n));
   const notes = [
     most > 1 && `mean ± s.d., n = ${fewest < most ? `${fewest}–${most}` : most}`,
     series.length < withData.length && `${series.length} of ${withData.length} series`,
   ];
-  const legend = by ? [{ name: by.name }, ...series.map(({ name }, index) => ({ name, sign: signOf(index) }))] : [];
+  const legend = by ? [{ name: by.name }, ...series.map(({ name, style }) => ({ name, sign: signOf(style) }))] : [];
   return { series, notes, legend };
 }
 
@@ -42,26 +51,26 @@ function polyline(points) {
 
 const LINE = { "stroke-width": 1.8, "stroke-linejoin": "round", "stroke-linecap": "round" };
 
-function drawLine(area, { name, points }, index, x) {
+function drawLine(area, { name, points, style }, x) {
   const shown = points.filter((point) => point.n > 0);
   const tip = (point) => `${name && `${name}, `}${x.name}=${x.nameOf(point.code)}: ${describeStatistics(point)}`;
   const hasMarkers = shown.length <= MOST_MARKERS;
   return [
-    stroke(shown.map((point) => errorBar(area, area.x(point.x), point)).join(""), colourOf(index), {
+    stroke(shown.map((point) => errorBar(area, area.x(point.x), point)).join(""), colourOf(style), {
       class: "error-bars",
       opacity: hasMarkers ? 1 : 0.3,
     }),
-    stroke(polyline(points.map((point) => point.n > 0 && [area.x(point.x), area.y(point.mean)])), colourOf(index), {
+    stroke(polyline(points.map((point) => point.n > 0 && [area.x(point.x), area.y(point.mean)])), colourOf(style), {
       class: "line",
       ...LINE,
     }),
-    hasMarkers && shown.map((point) => marker(area.x(point.x), area.y(point.mean), index, tip(point))),
+    hasMarkers && shown.map((point) => marker(area.x(point.x), area.y(point.mean), style, tip(point))),
   ];
 }
 
 /** With `ideal`, a function of x, also draws that as a dashed line. */
 function lineChart({ title, notes, label, series: allSeries, x, by, isLog, ideal }) {
-  const { series, legend, notes: own } = chooseSeries(allSeries, by, (index) => (px, py) => marker(px, py, index));
+  const { series, legend, notes: own } = chooseSeries(allSeries, by, (style) => (px, py) => marker(px, py, style));
   if (series.length === 0) return null;
   const codes = codesOf(series, x);
   const xScale = sweepScale(x, codes);
@@ -76,18 +85,18 @@ function lineChart({ title, notes, label, series: allSeries, x, by, isLog, ideal
     y: valueScale(label, [...measured(series), ...ideals], ideal ? xScale.isLog : isLog),
     draw: (area) => [
       ideal && dashed(polyline(ideals.map((point) => [area.x(point.x), area.y(point.mean)]))),
-      series.map((one, index) => drawLine(area, one, index, x)),
+      series.map((one) => drawLine(area, one, x)),
     ],
   };
 }
 
 /** A group of bars for each value of `x`, which may be `null`. */
 function barChart({ title, notes, label, series: allSeries, x, by, isLog }) {
-  const { series, legend, notes: own } = chooseSeries(allSeries, by, (index) => swatch(colourOf(index)));
+  const { series, legend, notes: own } = chooseSeries(allSeries, by, (style) => swatch(colourOf(style)));
   if (series.length === 0) return null;
   const codes = codesOf(series, x);
   const places = new Map(codes.map((code, index) => [code, index]));
-  const bars = (area, { name, points }, index) => {
+  const bars = (area, { name, points, style }, index) => {
     const width = Math.min(48, (0.8 * (area.right - area.left)) / codes.length / series.length);
     return points
       .filter((point) => point.n > 0)
@@ -96,7 +105,7 @@ function barChart({ title, notes, label, series: allSeries, x, by, isLog }) {
         const tip = [name, x?.nameOf(point.code), describeStatistics(point)].filter(Boolean).join(", ");
         const d = `M${(middle - 0.46 * width).toFixed(2)} ${area.y(0)}V${area.y(point.mean)}h${(0.92 * width).toFixed(3)}V${area.y(0)}z`;
         return [
-          svg("path", { class: "bar", d, fill: colourOf(index) }, svg("title", {}, tip)),
+          svg("path", { class: "bar", d, fill: colourOf(style) }, svg("title", {}, tip)),
           point.n > 1 && stroke(errorBar(area, middle, point), PLOT.ink, { class: "error-bars" }),
           codes.length * series.length <= 6 &&
             caption(middle, area.y(Math.max(0, point.mean + (point.std || 0))) - 4, formatBriefly(point.mean, 4), {
@@ -121,8 +130,9 @@ function barChart({ title, notes, label, series: allSeries, x, by, isLog }) {
 /** A lying bar for each of `items`, which have a `name`, a `colour`, statistics, and perhaps a `remark`. */
 function ranking({ title, notes, label, items }) {
   const bar = (area, item, index) => {
-    const half = Math.min(12, (0.32 * (area.bottom - area.top)) / items.length);
-    const [y, zero, end] = [area.y(index), area.x(0), area.x(item.mean)];
+    const band = (area.bottom - area.top) / items.length;
+    const half = Math.min(12, item.remark ? (band - 17) / 2 : 0.32 * band);
+    const [y, zero, end] = [area.y(index) - (item.remark ? 5 : 0), area.x(0), area.x(item.mean)];
     const reach = Math.max(zero, area.x(item.mean + (item.std || 0)));
     return [
       svg(
@@ -136,7 +146,7 @@ function ranking({ title, notes, label, items }) {
         }),
       caption(reach + 5, y + 4, formatBriefly(item.mean, 4)),
       item.remark &&
-        caption(zero + 2, y + half + 11, fitted(item.remark, area.width - zero - 4, 10), {
+        caption(zero + 2, y + half + 10, fitted(item.remark, area.width - zero - 4, 10), {
           fill: PLOT.muted,
           "font-size": 10,
         }),

@@ -52,23 +52,38 @@ class Slice {
       ? chosen.x
       : best(free, (axis) => (this.isContinuous(axis) ? size(axis) : -1 / size(axis)));
     const others = free.filter((axis) => axis !== this.x);
-    const suitability = (axis) => 2 * (size(axis) <= COLOURS.length) + isParallelism(axis) - (axis.name === "platform");
+    const suitability = (axis) => {
+      const isEverywhere = !this.codes.get(axis).includes(0) && axis.name !== "platform";
+      return 4 * (size(axis) <= COLOURS.length) + 2 * isEverywhere + isParallelism(axis) - 1 / size(axis);
+    };
     this.by =
       this.fixedBy ?? (chosen.by === null || others.includes(chosen.by) ? chosen.by : best(others, suitability));
 
-    // Each further axis is held where that leaves the most series, and then the most results.
+    this.hold(others.filter((axis) => axis !== this.by));
+  }
+
+  /** Each axis is held where the reader chose, or else where that leaves the most series, and then the most results. */
+  hold(axes) {
+    const { chosen, by } = this;
+    const isChosen = (axis) => this.valuesOf(axis).includes(chosen.held.get(axis));
+    const richness = (rows) => new Set(rows.map((row) => by?.code(row))).size * this.rows.length + rows.length;
     this.held = new Map();
     let left = this.withValue;
-    const isChosen = (axis) => this.codes.get(axis).includes(chosen.held.get(axis));
-    for (const axis of others.filter((axis) => axis !== this.by).sort((a, b) => isChosen(b) - isChosen(a))) {
-      const groups = groupBy(left, (row) => axis.code(row));
-      const richness = (code) => {
-        const rows = groups.get(code) ?? [];
-        return new Set(rows.map((row) => this.by?.code(row))).size * this.rows.length + rows.length;
-      };
-      this.held.set(axis, isChosen(axis) ? chosen.held.get(axis) : best(this.codes.get(axis), richness));
-      left = groups.get(this.held.get(axis)) ?? [];
+    for (const axis of axes.sort((a, b) => isChosen(b) - isChosen(a))) {
+      const groups = groupBy(left, (row) => (hasAxis(row, axis) ? axis.code(row) : null));
+      const exempt = groups.get(null) ?? [];
+      if (exempt.length > 0 && exempt.length === left.length) continue;
+      const at = (code) => (groups.get(code) ?? []).concat(exempt);
+      this.held.set(
+        axis,
+        isChosen(axis) ? chosen.held.get(axis) : best(this.valuesOf(axis), (code) => richness(at(code))),
+      );
+      left = at(this.held.get(axis));
     }
+  }
+
+  valuesOf(axis) {
+    return axis.codesIn(this.rows.filter((row) => hasAxis(row, axis)));
   }
 
   isContinuous(axis) {
@@ -78,7 +93,9 @@ class Slice {
   /** What a chart needs, with `x` along and a series for each value of `by`. */
   view(x = this.x, by = this.by) {
     const held = [...this.held];
-    const rows = this.rows.filter((row) => held.every(([axis, code]) => axis.code(row) === code));
+    const rows = this.rows.filter((row) =>
+      held.every(([axis, code]) => axis.code(row) === code || !hasAxis(row, axis)),
+    );
     const note = held.map(([axis, code]) => `${axis.name}=${axis.nameOf(code)}`).join(", ");
     const scope = this.measure.role === "energy" && energyScope(rows);
     return {
@@ -106,7 +123,7 @@ class Slice {
       this.chosen.held.set(axis, code);
       redraw();
     };
-    const values = (axis) => this.codes.get(axis).map((code) => [code, shortened(axis.nameOf(code), 40)]);
+    const values = (axis) => this.valuesOf(axis).map((code) => [code, shortened(axis.nameOf(code), 40)]);
     return [
       this.steps.length > 1 &&
         dropDown(

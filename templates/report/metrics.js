@@ -46,7 +46,7 @@ function measureCard(measure, rows) {
       controls: parallel && dropDown("scaling", natures, nature, slice.setter("nature", redraw)),
       plots: [
         chart({ ...view, title: x ? `${measure.noun} by ${x.name}` : measure.noun }),
-        by && heatMap({ ...view, title: `${measure.noun} by ${x.name} and ${by.name}` }),
+        by && heatMap({ ...view, title: `${measure.noun}: heat map` }),
         parallel && nature && scalingChart(slice, parallel, parallel === x ? by : x, nature),
       ],
     };
@@ -68,7 +68,7 @@ function bestChart(slice, isLowest) {
     }));
     const winner = best(points, (point) => (isLowest ? -point.mean : point.mean));
     const remark = all.length <= COLOURS.length && describePoint(winner.row, slice.free);
-    return { ...winner, name: platform.nameOf(code), colour: colourOf(index), remark };
+    return { ...winner, name: platform.nameOf(code), colour: colourOf(styleOf(platform, code, index)), remark };
   });
   const title = `${slice.measure.noun}: the ${isLowest ? "lowest" : "highest"} on each platform`;
   return ranking({ title, notes: ["of all settings that were run"], label: slice.measure.title, items });
@@ -104,7 +104,7 @@ function platformTable(rows) {
     name,
     formatNumber(jobs.length),
     formatNumber(succeeded(jobs).length),
-    total(nodeHours(jobs), (hours) => formatNumber(hours, 3)),
+    total(nodeHours(jobs), formatHours),
     total(column("energy_wh").numbersIn(jobs), (wh) => `${formatEnergy(wh)} (${energyScope(jobs)})`),
   ];
   const cells = (tag, texts) =>

@@ -5,6 +5,10 @@ function nodeHours(rows) {
   return rows.map((row) => report.node_hours[row]).filter((hours) => hours !== null);
 }
 
+function formatHours(hours) {
+  return hours < 0.001 ? "< 0.001" : formatNumber(hours, 3);
+}
+
 function formatEnergy(wh) {
   return wh >= 1000 ? `${formatNumber(wh / 1000, 3)} kWh` : `${formatNumber(wh, 3)} Wh`;
 }
@@ -40,7 +44,7 @@ function headlines(rows) {
       `${formatNumber(succeeded(rows).length)} of ${formatNumber(rows.length)}`,
       `in ${counted(column("run").codesIn(rows).length, "run")}`,
     ],
-    ["Node-hours", hours.length ? formatNumber(sum(hours), 3) : "–", `used by ${of(hours)}`],
+    ["Node-hours", hours.length ? formatHours(sum(hours)) : "–", `used by ${of(hours)}`],
     energies.length > 0 && ["Energy", formatEnergy(sum(energies)), `${energyScope(rows)}, ${of(energies)}`],
     runtimes.length > 0 && ["Median runtime", formatSeconds(median), `longest ${formatSeconds(runtimes.at(-1))}`],
     ...metrics.map(range).filter(Boolean).slice(0, 2),

@@ -27,6 +27,16 @@ function findAxes(rows) {
   return columns.filter((one) => axes.includes(one));
 }
 
+const runsWithColumn = new Map();
+
+/** Whether the row's run has this axis at all. One platform may sweep something that the others do not know. */
+function hasAxis(row, axis) {
+  if (!runsWithColumn.has(axis)) {
+    runsWithColumn.set(axis, new Set(column("run").codesIn(allRows.filter((one) => axis.code(one) !== 0))));
+  }
+  return runsWithColumn.get(axis).has(column("run").code(row));
+}
+
 /** Of the jobs among `rows` that succeeded. `std` is the sample standard deviation, and `NaN` for a single job. */
 function statistics(measure, rows) {
   const numbers = measure.numbersIn(succeeded(rows));

@@ -168,3 +168,27 @@ fn the_document_does_not_grow_with_the_sweep() {
     assert_eq!(page.column("v").last().unwrap(), "1,199");
     page.assert_sound();
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn steps_and_platforms_may_have_axes_of_their_own() {
+    let sandbox = Sandbox::with_job(
+        "steps:
+  build: {once: true, command: echo 7 MB, metrics: {size: '{int} MB'}}
+  solve: {needs: build, params: {n: [1, 2, 3]}, command: 'echo {{ n }}; (({{ n }} < 3))', metrics: {v: '{int}'}}
+  check: {needs: solve, command: 'true'}
+per_platform: {other: {steps: {solve: {params: {tile: [4, 8]}}}}}",
+    );
+    sandbox.write("platforms/other.yaml", "extends: local");
+    sandbox.jobgen("run").exits(1);
+    sandbox.jobgen("run -p other").exits(1);
+    assert_eq!(sandbox.collected("1 --where \"step == 'build' or v == 2\"", "size"), json!([7, null]));
+    let mut page = show(&sandbox, "1 2");
+    assert_eq!(page.texts("#summary .state"), ["14 succeeded", "3 failed", "3 skipped"]);
+    let bars = page.texts("#platforms [data-measure=v] figure:first-child .bar");
+    assert_eq!(bars, ["local, 1, 1", "local, 2, 2", "other, 1, 1", "other, 2, 2"]);
+    assert_eq!(page.texts("#metrics [data-measure=size] .bar"), ["local, 7", "other, 7"]);
+    page.choose("#metrics [data-measure=runtime_s] [name=step]", "build");
+    assert_eq!(page.texts("#metrics [data-measure=runtime_s] .bar").len(), 2);
+    page.assert_sound();
+}

@@ -13,7 +13,8 @@ macro_rules! part {
 
 const BODY: &str = part!("body.html");
 const HEAD: &str = part!("head.html");
-const STYLE: &str = part!("style.css");
+const STYLES: [&str; 5] =
+    [part!("page.css"), part!("summary.css"), part!("plots.css"), part!("lists.css"), part!("print.css")];
 /// Each uses only those before it.
 const SCRIPTS: [&str; 17] = [
     part!("dom.js"),
@@ -37,7 +38,8 @@ const SCRIPTS: [&str; 17] = [
 
 /// Users' text stands only in `data`, and the scripts only ever set it as text.
 pub(super) fn write(data: &impl Serialize, output: &mut dyn Write) -> io::Result<()> {
-    write!(output, "{HEAD}<style>\n{STYLE}</style>\n{BODY}<script id=\"data\" type=\"application/json\">")?;
+    let styles = STYLES.concat();
+    write!(output, "{HEAD}<style>\n{styles}</style>\n{BODY}<script id=\"data\" type=\"application/json\">")?;
     data.serialize(&mut Serializer::with_formatter(&mut *output, WithoutTags))?;
     writeln!(output, "</script>")?;
     SCRIPTS.iter().try_for_each(|script| writeln!(output, "<script>\n{script}</script>"))
