@@ -27,11 +27,22 @@ function findAxes(rows) {
   return columns.filter((one) => axes.includes(one));
 }
 
+const runsWithColumn = new Map();
+
+/** Whether the row's run has this axis at all. One platform may sweep something that the others do not know. */
+function hasAxis(row, axis) {
+  if (!runsWithColumn.has(axis)) {
+    runsWithColumn.set(axis, new Set(column("run").codesIn(allRows.filter((one) => axis.code(one) !== 0))));
+  }
+  return runsWithColumn.get(axis).has(column("run").code(row));
+}
+
 /** Of the jobs among `rows` that succeeded. `std` is the sample standard deviation, and `NaN` for a single job. */
 function statistics(measure, rows) {
   const numbers = measure.numbersIn(succeeded(rows));
   const mean = sum(numbers) / numbers.length;
-  const std = numbers.length > 1 ? Math.sqrt(sum(numbers.map((number) => (number - mean) ** 2)) / (numbers.length - 1)) : NaN;
+  const std =
+    numbers.length > 1 ? Math.sqrt(sum(numbers.map((number) => (number - mean) ** 2)) / (numbers.length - 1)) : NaN;
   return { n: numbers.length, mean, std };
 }
 
@@ -62,12 +73,17 @@ function seriesOf(measure, rows, x, by) {
 function natureOf(measure) {
   const [name, unit] = [measure.name.toLowerCase(), measure.unit ?? ""];
   if (/^([mnuµ]?s|sec|seconds?|min|minutes?|h|hours?)(\/|$)/.test(unit)) return "time";
-  if (/\/ ?(s|sec|min|h)$|flops|hz$/i.test(unit) || /per_?s(ec(ond)?)?$|throughput|speed|bandwidth|flops|^rate$|^perf/.test(name)) return "rate";
+  if (
+    /\/ ?(s|sec|min|h)$|flops|hz$/i.test(unit) ||
+    /per_?s(ec(ond)?)?$|throughput|speed|bandwidth|flops|^rate$|^perf/.test(name)
+  )
+    return "rate";
   return /time|latency|duration|elapsed|seconds|_m?s$/.test(name) ? "time" : null;
 }
 
 /** Whether an axis counts what does the work, so that a metric can scale with it. */
 function isParallelism(axis) {
-  const counts = /(^|[._])(n|num)?(nodes|tasks|[gcit]pus|devices|threads|ranks|workers|replicas|procs|processes|cores)($|_)/;
+  const counts =
+    /(^|[._])(n|num)?(nodes|tasks|[gcit]pus|devices|threads|ranks|workers|replicas|procs|processes|cores)($|_)/;
   return axis.isNumeric && counts.test(axis.name.toLowerCase());
 }
