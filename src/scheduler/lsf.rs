@@ -71,7 +71,8 @@ impl Scheduler for Lsf<'_> {
 
     fn submit(&self, batch: &Batch<'_>) -> Command {
         let indices = batch.array.as_ref().map(|_| format!("[{}]", batch.index_ranges())).unwrap_or_default();
-        let mut command = named::submit(self.run, batch, "-J", &indices);
+        // At a submit limit, `bsub` would otherwise try again every minute, without end.
+        let mut command = named::submit(self.run, batch, "-J", &indices).env("LSB_NTRIES", "1");
         if !batch.after.jobs.is_empty() {
             let conditions: Vec<String> = batch.after.jobs.iter().map(|id| format!("done({id})")).collect();
             command = command.options(["-w", &conditions.join(" && "), "-ti"]);

@@ -12,17 +12,19 @@
 #   no-history     PBS keeps no history
 #   submit-fails   a submission is queued, and then reported as timed out
 #   chatter        a site's notices surround the job id
-#   limit          holds how many jobs may be queued or running
+#   limit          holds how many jobs may be queued or running; each element of an array counts
+#   array-size     holds how many elements an array may have (default: the real scheduler's)
 #   minute         holds how many seconds a minute of a time limit lasts (default 60)
 #   kill-delay     holds the seconds from one signal to the next (default: the real scheduler's)
 #   login-env      holds NAME=value lines that a login on any node sets
 #   jobs/ID/expire the job reaches its time limit now
 #
-# These record what happened:
+# These record what happened. The ID of an array's element is NUMBER_INDEX.
 #   calls              each command line
 #   jobs/ID/options    the options that counted, as `OPTION VALUE` lines: directives first, then the command line
 #   jobs/ID/seconds    the time limit, as the scheduler understood it
-#   jobs/ID/state      queued, running or ended; then `status`, and `cause` (limit or cancel) if it was stopped
+#   jobs/ID/state      queued, running or ended; then `status`, and `cause` (limit, cancel or orphan) if it was stopped
+#   jobs/ID/needs      met, waiting or broken: how the jobs stand that it depends on
 #   jobs/ID/leftovers  the processes that outlived the script, and were killed
 # shellcheck disable=SC2034 # The variables are for the commands.
 
@@ -31,7 +33,7 @@ here=$(cd "${0%/*}" && pwd)
 common=${here%/*}/common
 user=${USER:-tester}
 shopt -s nullglob
-[[ -d $state/jobs ]] || mkdir -p "$state/jobs"
+[[ -d $state/jobs ]] || mkdir -p "$state/jobs" "$state/numbers"
 
 log_call() { echo "${0##*/}${*:+ $*}" >>"$state/calls"; }
 is_set() { [[ -e $state/$1 ]]; }
@@ -44,33 +46,45 @@ die() { # STATUS MESSAGE
 
 put() { echo "$2" >"$job/.$1" && mv "$job/.$1" "$job/$1"; }
 
-# Sets id, job, name, phase, status and cause. Fails if there is no such job.
+# Sets id, number, index, job, name, phase, status, cause and needs. Fails if there is no such job.
 load() {
-    id=$1 job=$state/jobs/$1 status='' cause=''
+    id=$1 number=${1%_*} index='' job=$state/jobs/$1 status='' cause='' needs=met
+    [[ $id != *_* ]] || index=${id#*_}
     [[ -f $job/state ]] || return 1
     read -r phase <"$job/state"
     read -r name <"$job/name"
     [[ ! -f $job/status ]] || read -r status <"$job/status"
     [[ ! -f $job/cause ]] || read -r cause <"$job/cause"
+    [[ ! -f $job/needs ]] || read -r needs <"$job/needs"
 }
 
 is_forgotten() { [[ $phase == ended ]] && is_set forget; }
 
-all_ids() {
+all_ids() { ids_of "$state"/jobs/*/state; }
+
+# The jobs that a user means by 12, 12[3] or 12[].
+ids_named() {
+    local id=${1%'[]'}
+    id=${id/'['/_}
+    ids_of "$state/jobs/${id%]}"/stat[e] "$state/jobs/$id"_*/state
+}
+
+ids_of() {
     local file
-    for file in "$state"/jobs/*/state; do
+    for file; do
         file=${file%/state}
         echo "${file##*/}"
     done
 }
 
+# Whether this many more jobs are too many.
 is_full() {
-    local id job name phase status cause count=0
+    local id number index job name phase status cause needs count=$1
     is_set limit || return 1
     for id in $(all_ids); do
         load "$id" && [[ $phase != ended ]] && count=$((count + 1))
     done
-    ((count >= $(setting limit)))
+    ((count > $(setting limit)))
 }
 
 # Appends a line's words to `words`. Quotes group, a word that starts with # ends the line, and nothing is expanded.
@@ -104,11 +118,18 @@ keep_option() {
     options+=("$1${2:+ $2}")
 }
 
-# Takes the next id, and sets id and job.
-new_job() { # FIRST_ID
-    id=$1
-    until [[ ! -d $state/jobs/$id ]] && mkdir "$state/jobs/$id" 2>/dev/null; do id=$((id + 1)); done
+new_number() { # FIRST
+    number=$1
+    until [[ ! -d $state/numbers/$number ]] && mkdir "$state/numbers/$number" 2>/dev/null; do
+        number=$((number + 1))
+    done
+}
+
+# Sets id and job, for `number` and this index.
+new_job() { # INDEX, which is empty outside arrays
+    id=$number${1:+_$1}
     job=$state/jobs/$id
+    mkdir "$job"
     printf '%s\n' "${options[@]}" >"$job/options"
 }
 
@@ -132,8 +153,14 @@ login_on() {
 }
 
 # Hands the job to a process of its own. The caller defines `run`, which must end in `start_script`, `stop CAUSE` and
-# `finish`, and gives the limit in seconds, or 0.
+# `finish`, and gives the limit in seconds, or 0. The job waits for the ids in `parents` to succeed. If one cannot, it
+# ends if `drops_orphans` is set, and else stays queued.
+parents=() drops_orphans=''
 enqueue() { # NAME LIMIT
+    earlier=$state/jobs/$(setting latest none)/state
+    echo "$id" >"$state/latest"
+    needs=met
+    ((${#parents[@]} == 0)) || { needs=waiting && look_at_parents && put needs "$needs"; }
     put path "$PATH"
     put name "$1"
     put seconds "$2"
@@ -145,9 +172,27 @@ enqueue() { # NAME LIMIT
 
 start_script() { exec setsid env --default-signal "$@"; }
 
+# A parent that is unknown counts as one that failed. The scheduler may define this anew.
+has_failed() { ! load "$1" || [[ $phase == ended && $cause$status != 0 ]]; }
+
+look_at_parents() {
+    needs=$(
+        result=met
+        for parent in "${parents[@]}"; do
+            ! has_failed "$parent" || { result=broken && break; }
+            [[ $phase == ended ]] || result=waiting
+        done
+        echo "$result"
+    )
+}
+
 must_wait() {
-    local earlier=$state/jobs/$((id - 1))/state
-    is_set hold || { is_set one-at-a-time && [[ -f $earlier && $(<"$earlier") != ended ]]; }
+    if [[ $needs == waiting ]]; then
+        look_at_parents
+        [[ $needs == waiting ]] || put needs "$needs"
+    fi
+    [[ $needs != broken || -z $drops_orphans ]] || return 1
+    [[ $needs != met ]] || is_set hold || { is_set one-at-a-time && [[ -f $earlier && $(<"$earlier") != ended ]]; }
 }
 
 supervise() {
@@ -155,10 +200,12 @@ supervise() {
     set +m
     trap '' HUP INT
     cause='' status='' script=''
-    while must_wait && [[ ! -e $job/cancel ]]; do sleep 0.1; done
+    while must_wait && [[ -d $job && ! -e $job/cancel ]]; do sleep 0.1; done
     [[ -d $job ]] || exit
     if [[ -e $job/cancel ]]; then
         cause=cancel
+    elif [[ $needs == broken ]]; then
+        cause=orphan
     else
         put state running
         run &
