@@ -31,3 +31,11 @@ pub(crate) fn medians<const N: usize>(rounds: usize, round: impl FnMut(usize) ->
         values[values.len() / 2]
     })
 }
+
+/// How many of a command's system calls name a file, by strace. Those are what a parallel file system is slow at.
+pub(crate) fn file_operations(dir: &Path, words: &[&str]) -> f64 {
+    seconds(dir, &[&["strace", "--follow-forks", "--trace=%file", "--output=calls"], words].concat());
+    // With an empty name, a call is about a file that is open already.
+    let is_call = |line: &&str| line.contains(", \"") && !line.contains(", \"\",") || line.contains("(\"");
+    std::fs::read_to_string(dir.join("calls")).unwrap().lines().filter(is_call).count() as f64
+}

@@ -8,6 +8,7 @@ mod manifest;
 mod mirror;
 mod record;
 pub(crate) mod runs;
+mod scribes;
 mod staging;
 mod upload;
 

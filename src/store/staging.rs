@@ -6,9 +6,10 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use super::scribes::Scribes;
 use super::{Manifest, runs};
 use crate::error::{Error, OnFile, Result};
-use crate::model::{Job, layout};
+use crate::model::{Job, JobId, layout};
 use crate::render::{Content, Entry};
 
 pub(crate) struct Staging {
@@ -17,6 +18,7 @@ pub(crate) struct Staging {
     job_list: BufWriter<File>,
     /// For each file that jobs share, where in the run its copy is.
     shared: HashMap<PathBuf, PathBuf>,
+    scribes: Scribes,
 }
 
 impl Staging {
@@ -65,7 +67,7 @@ impl Staging {
     fn begin(draft: PathBuf, target: PathBuf) -> Result<Self> {
         let list = draft.join(layout::JOB_LIST);
         let job_list = BufWriter::new(File::create(&list).on_file("create", &list)?);
-        let staging = Self { draft, target, job_list, shared: HashMap::new() };
+        let staging = Self { draft, target, job_list, shared: HashMap::new(), scribes: Scribes::default() };
         if staging.target.to_str().is_none_or(|path| path.contains(char::is_control)) {
             let error = Error::input(format!("`{}` holds a line break or is not UTF-8", staging.target.display()));
             return Err(error.help("render into another folder with --out"));
@@ -84,25 +86,16 @@ impl Staging {
         write(&self.draft.join(name), text, true)
     }
 
-    pub(crate) fn add_job(&mut self, job: &Job, entries: &[Entry]) -> Result<()> {
-        let dir = layout::job_dir(&self.draft, job.id);
-        fs::create_dir(&dir).on_file("create", &dir)?;
-        for entry in entries {
-            let (path, depth) = (dir.join(&entry.path), entry.path.components().count());
-            if depth > 1 {
-                create_parent(&path)?;
-            }
-            match &entry.content {
-                Content::Text { text, executable } => write(&path, text.as_bytes(), *executable)?,
-                Content::Copy(source) => copy(source, &path, true, &self.draft)?,
-                Content::Link(target) => symlink(target, &path).on_file("create", &path)?,
-                Content::Shared(source) => {
-                    // Relative, so that the run can be moved.
-                    let up: PathBuf = std::iter::repeat_n("..", depth + 1).collect();
-                    symlink(up.join(self.share(source, &entry.path)?), &path).on_file("create", &path)?;
-                }
+    pub(crate) fn add_job(&mut self, job: &Job, mut entries: Vec<Entry>) -> Result<()> {
+        for entry in &mut entries {
+            if let Content::Shared(source) = &entry.content {
+                // Relative, so that the run can be moved.
+                let up: PathBuf = std::iter::repeat_n("..", entry.path.components().count() + 1).collect();
+                entry.content = Content::Link(up.join(self.share(source, &entry.path)?));
             }
         }
+        let (draft, id) = (self.draft.clone(), job.id);
+        self.scribes.add(move || write_job(&draft, id, &entries))?;
         let listed = serde_json::to_writer(&mut self.job_list, job).map_err(io::Error::from);
         listed.and_then(|()| self.job_list.write_all(b"\n")).on_file("write", &self.target)
     }
@@ -122,6 +115,7 @@ impl Staging {
     }
 
     pub(crate) fn publish(mut self, manifest: &Manifest) -> Result<PathBuf> {
+        self.scribes.finish()?;
         self.job_list.flush().on_file("write", &self.target)?;
         let json = serde_json::to_vec_pretty(manifest).map_err(io::Error::from).on_file("write", &self.target)?;
         write(&self.draft.join(layout::MANIFEST), &json, false)?;
@@ -139,10 +133,28 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
+        _ = self.scribes.finish();
         _ = fs::remove_dir_all(&self.draft);
         // This fails, as it should, unless the folder is empty.
         _ = self.runs_root().map(fs::remove_dir);
     }
+}
+
+fn write_job(draft: &Path, id: JobId, entries: &[Entry]) -> Result<()> {
+    let dir = layout::job_dir(draft, id);
+    fs::create_dir(&dir).on_file("create", &dir)?;
+    for entry in entries {
+        let path = dir.join(&entry.path);
+        if entry.path.components().count() > 1 {
+            create_parent(&path)?;
+        }
+        match &entry.content {
+            Content::Text { text, executable } => write(&path, text.as_bytes(), *executable)?,
+            Content::Copy(source) => copy(source, &path, true, draft)?,
+            Content::Link(target) | Content::Shared(target) => symlink(target, &path).on_file("create", &path)?,
+        }
+    }
+    Ok(())
 }
 
 fn next_number() -> u32 {
