@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::poll::Poll;
 use super::{Run, order};
 use crate::error::{Error, Result, Warnings};
-use crate::model::{Job, JobId, Resources, State};
+use crate::model::{Job, JobId, Resources, Signal, State};
 use crate::plan::check_resources;
 use crate::scheduler::{self, Sighting};
 use crate::store::{Event, Record, Stored, attempts};
@@ -47,6 +47,9 @@ impl Run {
             }
             if !settings.is_empty() && self.stored.step(job.id).scheduler == profile.scheduler {
                 check_resources(&profile, &resources, warnings)?;
+            }
+            if let Some((before, limit)) = self.stored.step(job.id).warning_s.zip(resources.time_limit_s) {
+                Signal::check_room(before, limit)?;
             }
             Ok(resources)
         };

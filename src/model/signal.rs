@@ -1,6 +1,6 @@
 //! The warning that a command gets ahead of its time limit.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::{Node, Origin, units, words};
 
 const NAMES: [&str; 8] = ["USR1", "USR2", "TERM", "INT", "HUP", "ALRM", "URG", "XCPU"];
@@ -31,13 +31,16 @@ impl Signal {
             let error = self.origin.error("`signal` comes before the time limit, but the job has no `time`");
             return Err(error.help("set `time` under `resources`, or remove the signal with `signal: null`"));
         };
-        if self.before_s < limit {
+        Self::check_room(self.before_s, limit).map_err(|error| error.or_at(self.origin.excerpt()))
+    }
+
+    pub(crate) fn check_room(before_s: u64, time_limit_s: u64) -> Result<()> {
+        if before_s < time_limit_s {
             return Ok(());
         }
-        let (before, limit) = (units::show_time(self.before_s), units::show_time(limit));
-        let error =
-            self.origin.error(format!("a signal {before} before a time limit of {limit} leaves no time to work"));
-        Err(error.help("make `before` shorter than `time`"))
+        let (before, limit) = (units::show_time(before_s), units::show_time(time_limit_s));
+        let error = Error::input(format!("a signal {before} before a time limit of {limit} leaves no time to work"));
+        Err(error.help("`time` must be longer than the signal's `before`"))
     }
 }
 

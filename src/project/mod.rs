@@ -81,6 +81,7 @@ impl Project {
             scheduler: *scheduler,
             once: *once,
             retries: spec.retries.clone(),
+            warning_s: spec.signal.as_ref().map(|signal| signal.before_s),
             metrics: spec.metrics.clone(),
             outputs: spec.outputs.clone(),
             samplers: monitors.iter().map(|monitor| monitor.sampler.format.clone()).collect(),

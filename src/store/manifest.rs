@@ -49,6 +49,8 @@ pub(crate) struct Step {
     /// Whether it has one job for the whole run.
     pub(crate) once: bool,
     pub(crate) retries: Retries,
+    /// How long before the time limit its `signal` comes.
+    pub(crate) warning_s: Option<u64>,
     pub(crate) metrics: Vec<Metric>,
     pub(crate) outputs: Vec<Text>,
     pub(crate) samplers: Vec<SampleFormat>,

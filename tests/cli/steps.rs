@@ -185,3 +185,19 @@ fn checks_wait_for_what_a_step_creates() {
     assert_eq!(sandbox.job_file(1, "store/code"), "made later");
     sandbox.jobgen("plan --set steps.pull=null --set steps.run.files=null").ok().says("`store/i.sif` does not");
 }
+
+#[test]
+fn each_step_has_its_own_metrics_and_can_have_them_corrected() {
+    let job = |pattern: &str| {
+        format!(
+            "steps:
+  a: {{params: {{n: [1, 2]}}, command: 'echo x={{{{ n }}}}', metrics: {{x: {{pattern: '{pattern}={{int}}'}}}}}}
+  b: {{needs: [a], once: true, command: echo x=9 y=7, metrics: {{y: {{pattern: 'y={{int}}'}}}}}}"
+        )
+    };
+    let sandbox = Sandbox::with_job(&job("z"));
+    sandbox.jobgen("run").ok();
+    sandbox.write("jobgen.yaml", job("x"));
+    assert_eq!(sandbox.collected("-f . --where \"step == 'a'\"", "x"), json!([1, 2]));
+    assert_eq!(sandbox.collected("-f . --where \"step == 'b'\"", "y"), json!([7]));
+}

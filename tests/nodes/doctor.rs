@@ -65,3 +65,20 @@ fn on_node_checks_where_the_job_would_run() {
     // The check's own run must not become the one that `jobgen submit` sends.
     sandbox.jobgen("status").exits(2).says("there is no run");
 }
+
+#[test]
+#[ignore = "needs real Slurm"]
+fn each_step_is_checked_where_it_runs() {
+    let sandbox = crate::cluster::Cluster::Accounting.sandbox(
+        "params: {n: [1, 2]}
+venv: ~/where
+steps:
+  install: {once: true, login: true, creates: made, command: a}
+  build: {needs: [install], venv: made, command: 'b {{ n }}'}
+  run: {needs: [build], params: {input: '{{ steps.build.dir }}'}, command: 'c {{ input }}'}",
+    );
+    sandbox.bash(r#"mkdir -p ~/where/bin; echo 'echo "in ${SLURM_JOB_ID:+a job}."' >~/where/bin/activate"#).ok();
+    let outcome = sandbox.jobgen("doctor -p slurm --on-node").ok().prints("unsure  build: conda and venv");
+    outcome.prints("install: conda and venv: in .").prints("run: conda and venv: in a job.");
+    assert!(!sandbox.path("jobgen-runs").exists());
+}

@@ -83,6 +83,18 @@ fn a_signal_needs_room_before_a_time_limit() {
 }
 
 #[test]
+fn a_retry_with_another_time_moves_the_warning() {
+    let job = "resources: {time: 1h}\nsignal: {before: 10m}\n";
+    let command = "command: echo $(((JOBGEN_WARN_AT - $(date +%s) + 300) / 600)); exit 1";
+    let sandbox = Sandbox::with_job(&format!("{job}{command}"));
+    sandbox.jobgen("run").exits(1);
+    assert_eq!(sandbox.job_file(0, "job.out"), "5\n");
+    sandbox.jobgen("retry --set time=10m").exits(2).says("leaves no time to work");
+    sandbox.jobgen("retry --set time=2h --wait").exits(1);
+    assert_eq!(sandbox.job_file(0, "job.out"), "11\n");
+}
+
+#[test]
 fn slurms_own_end_time_is_preferred() {
     let mut sandbox = Sandbox::with_job(&format!("{WARNED}launcher: none\ncommand: echo $JOBGEN_WARN_AT"));
     sandbox.install("scontrol", "echo node");
