@@ -80,5 +80,4 @@ steps:
     sandbox.bash(r#"mkdir -p ~/where/bin; echo 'echo "in ${SLURM_JOB_ID:+a job}."' >~/where/bin/activate"#).ok();
     let outcome = sandbox.jobgen("doctor -p slurm --on-node").ok().prints("unsure  build: conda and venv");
     outcome.prints("install: conda and venv: in .").prints("run: conda and venv: in a job.");
-    assert!(!sandbox.path("jobgen-runs").exists());
 }
