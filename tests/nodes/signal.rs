@@ -43,6 +43,22 @@ fn what_wraps_the_program_survives() {
 }
 
 #[test]
+fn every_signal_reaches_the_program_past_its_shell() {
+    let names = ["USR2", "TERM", "INT", "HUP", "ALRM", "URG", "XCPU"];
+    let steps = names.map(|name| {
+        let program = format!("bash -c 'trap \"exit 75\" {name}; while sleep 0.2; do :; done' | cat");
+        format!("  {name}:\n    signal: {{name: {name}}}\n    command: |\n      {program} || echo $?\n")
+    });
+    let sandbox = Sandbox::with_job(&format!("{WARNED}steps:\n{}", steps.concat()));
+    sandbox.jobgen("render").ok();
+    sandbox.jobgen("submit --parallel 7 --wait").ok();
+    for (job, name) in names.iter().enumerate() {
+        assert_eq!(sandbox.job_file(job, "job.out"), "75\n", "{name}");
+        assert!(sandbox.job_file(job, "done.1").contains(&format!("\nwarned={name}\n")));
+    }
+}
+
+#[test]
 fn a_job_that_ends_before_its_warning_is_not_warned() {
     let job = "resources: {time: 1h, tasks: 2}\nsignal: {name: sigterm, before: 1m}\n";
     let sandbox = Sandbox::with_job(&format!("{job}command: '[[ $JOBGEN_RANK == 1 ]] || exit 3; sleep 600'"));
