@@ -43,6 +43,22 @@ fn what_wraps_the_program_survives() {
 }
 
 #[test]
+fn every_signal_reaches_the_program_past_its_shell() {
+    let names = ["USR2", "TERM", "INT", "HUP", "ALRM", "URG", "XCPU"];
+    let steps = names.map(|name| {
+        let program = format!("bash -c 'trap \"exit 75\" {name}; while sleep 0.2; do :; done' | cat");
+        format!("  {name}:\n    signal: {{name: {name}}}\n    command: |\n      {program} || echo $?\n")
+    });
+    let sandbox = Sandbox::with_job(&format!("{WARNED}steps:\n{}", steps.concat()));
+    sandbox.jobgen("render").ok();
+    sandbox.jobgen("submit --parallel 7 --wait").ok();
+    for (job, name) in names.iter().enumerate() {
+        assert_eq!(sandbox.job_file(job, "job.out"), "75\n", "{name}");
+        assert!(sandbox.job_file(job, "done.1").contains(&format!("\nwarned={name}\n")));
+    }
+}
+
+#[test]
 fn a_job_that_ends_before_its_warning_is_not_warned() {
     let job = "resources: {time: 1h, tasks: 2}\nsignal: {name: sigterm, before: 1m}\n";
     let sandbox = Sandbox::with_job(&format!("{job}command: '[[ $JOBGEN_RANK == 1 ]] || exit 3; sleep 600'"));
@@ -80,6 +96,18 @@ fn a_signal_needs_room_before_a_time_limit() {
     for (lines, message) in cases {
         Sandbox::with_job(&format!("command: a\n{lines}")).jobgen("plan").exits(2).says("jobgen.yaml:2").says(message);
     }
+}
+
+#[test]
+fn a_retry_with_another_time_moves_the_warning() {
+    let job = "resources: {time: 1h}\nsignal: {before: 10m}\n";
+    let command = "command: echo $(((JOBGEN_WARN_AT - $(date +%s) + 300) / 600)); exit 1";
+    let sandbox = Sandbox::with_job(&format!("{job}{command}"));
+    sandbox.jobgen("run").exits(1);
+    assert_eq!(sandbox.job_file(0, "job.out"), "5\n");
+    sandbox.jobgen("retry --set time=10m").exits(2).says("leaves no time to work");
+    sandbox.jobgen("retry --set time=2h --wait").exits(1);
+    assert_eq!(sandbox.job_file(0, "job.out"), "11\n");
 }
 
 #[test]
