@@ -2,6 +2,7 @@
 "use strict";
 
 const MOST_NAMED_BARS = 14;
+const MOST_LISTED_JOBS = 300;
 const powerByRow = new Map(report.power.map((power) => [power.row, power]));
 /** The row and the node whose power is shown. */
 const powerChoice = {};
@@ -167,9 +168,13 @@ function drawEnergy(rows) {
   const bars = withEnergy.length > 0 && energyPerJob(withEnergy, axes);
   const leftOut = `The power of the last ${counted(report.power_left_out, "job")} did not fit. Report on fewer jobs to see it.`;
   const card = live(html("div", { class: "card", id: "power" }), (redraw) => {
-    const { controls, plots } = powerView(traced, axes, redraw);
+    const { controls, plots } = powerView(traced.slice(0, MOST_LISTED_JOBS), axes, redraw);
     return [
-      cardHeading("Job by job", controls),
+      cardHeading(
+        "Job by job",
+        controls,
+        traced.length > MOST_LISTED_JOBS && `of the first ${MOST_LISTED_JOBS}; filter for others`,
+      ),
       plotRow(bars, plots),
       report.power_left_out > 0 && html("p", { class: "muted" }, leftOut),
     ];
