@@ -184,7 +184,7 @@ per_platform: {other: {steps: {solve: {params: {tile: [4, 8]}}}}}",
     sandbox.jobgen("run -p other").exits(1);
     assert_eq!(sandbox.collected("1 --where \"step == 'build' or v == 2\"", "size"), json!([7, null]));
     let mut page = show(&sandbox, "1 2");
-    assert_eq!(page.texts("#summary .state"), ["14 succeeded", "3 failed", "3 skipped"]);
+    assert_eq!(page.texts("#summary .state"), ["8 succeeded", "3 failed", "2 skipped"]);
     let bars = page.texts("#platforms [data-measure=v] figure:first-child .bar");
     assert_eq!(bars, ["local, 1, 1", "local, 2, 2", "other, 1, 1", "other, 2, 2"]);
     assert_eq!(page.texts("#metrics [data-measure=size] .bar"), ["local, 7", "other, 7"]);
