@@ -75,3 +75,16 @@ fn jobs_pair_up_in_order_if_no_value_is_shared() {
     sandbox.jobgen("diff 1 2").ok().prints("n: 1 -> 3  (job 0)").prints("n: 2 -> 4  (job 1)");
     sandbox.jobgen("diff 1 7").exits(2).says("no run `7`");
 }
+
+#[test]
+fn attempts_and_the_numbers_of_needed_jobs_are_no_difference() {
+    let sandbox = Sandbox::with_job(
+        "params: {n: [1, 2]}
+steps: {a: {command: 'echo {{ n }}'}, b: {needs: a, command: 'ls {{ steps.a.dir }}; false'}}",
+    );
+    sandbox.jobgen("run --out old").exits(1);
+    sandbox.jobgen("retry old --wait").exits(1);
+    sandbox.jobgen("render --set 'n=[0,1,2]' --out new").ok();
+    let expected = "--- old\n+++ new\n\nOnly in new\n  job 0  step=a n=0\n  job 3  step=b n=0\n";
+    assert_eq!(sandbox.jobgen("diff old new").ok().stdout, expected);
+}

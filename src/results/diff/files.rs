@@ -1,18 +1,20 @@
-//! A run's files without what differs between any two runs: its paths and its jobs' numbers.
+//! A run's files without what differs between any two runs: its paths, and the numbers of jobs and attempts.
 
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use indexmap::IndexSet;
+use regex::{Captures, Regex};
 use serde_json::Value;
 use similar::TextDiff;
 
 use crate::error::{Error, Result};
-use crate::input::words;
+use crate::input::{units, words};
 use crate::model::{JobId, layout};
 use crate::results::Row;
 use crate::store::Stored;
@@ -31,28 +33,49 @@ impl<'a> Side<'a> {
         Self { run, paths: paths.map(|(path, name)| (path.to_string_lossy().into_owned(), name)).collect() }
     }
 
-    fn without_paths(&self, text: &str, job: Option<JobId>) -> String {
+    fn without_paths(&self, text: &str, job: JobId) -> String {
+        static JOB_DIR: LazyLock<Regex> = LazyLock::new(|| units::pattern(&format!(r"<run>/{}/(\d+)", layout::JOBS)));
         let text = self.paths.iter().fold(text.to_owned(), |text, (path, name)| replace_whole(&text, path, name));
-        job.iter().fold(text, |text, job| replace_whole(&text, &format!("<run>/{}/{job}", layout::JOBS), "<job>"))
+        let name = |found: &Captures<'_>| match found[1].parse().ok().and_then(|id: JobId| self.run.jobs.get(id)) {
+            Some(other) if other.id != job => format!("<job of {}>", other.step),
+            Some(_) => "<job>".to_owned(),
+            None => found[0].to_owned(),
+        };
+        JOB_DIR.replace_all(&text, name).into_owned()
     }
 
-    /// The job's resources and parameters.
+    /// The job's step, resources and parameters.
     pub(super) fn settings(&self, job: JobId) -> Row {
-        let mut settings = self.run.jobs[job].columns();
+        let own = &self.run.jobs[job];
+        let mut settings: Row =
+            [("step".to_owned(), own.step.as_str().into())].into_iter().chain(own.columns()).collect();
         for cell in settings.values_mut() {
             if let Value::String(text) = cell {
-                *text = self.without_paths(text, Some(job));
+                *text = self.without_paths(text, job);
             }
         }
         settings
     }
 
     pub(super) fn job_file(&self, job: JobId, name: &str) -> Result<Option<String>> {
+        const ATTEMPT: &str = "export JOBGEN_JOB_DIR JOBGEN_ATTEMPT=";
+        const NEEDS: &str = "jobgen_needs=";
         let Some(text) = read(&self.run.job_dir(job).join(name))? else { return Ok(None) };
-        let (facts, title) = (&self.run.manifest.facts, format!("# Job {job} of "));
-        // A script's title repeats the job's settings, which are compared by themselves.
-        let text: String = text.split_inclusive('\n').filter(|line| !line.starts_with(&title)).collect();
-        Ok(Some(replace_whole(&self.without_paths(&text, Some(job)), &facts.scheduler_name(job), "<job name>")))
+        let title = format!("# Job {job} of ");
+        let steady = |line: &str| match line {
+            // A script's title repeats the job's settings, which are compared by themselves.
+            _ if line.starts_with(&title) => "# <title>\n".to_owned(),
+            _ if line.starts_with(ATTEMPT) => format!("{ATTEMPT}<attempt>\n"),
+            _ if line.starts_with(NEEDS) => format!("{NEEDS}(<jobs of {}>)\n", self.needed_steps(job)),
+            _ => line.to_owned(),
+        };
+        let text = self.without_paths(&text.split_inclusive('\n').map(steady).collect::<String>(), job);
+        Ok(Some(replace_whole(&text, &self.run.manifest.facts.scheduler_name(job), "<job name>")))
+    }
+
+    fn needed_steps(&self, job: JobId) -> String {
+        let needed = self.run.jobs[job].needs.iter().filter_map(|other| self.run.jobs.get(*other));
+        Vec::from_iter(needed.map(|other| other.step.as_str()).collect::<IndexSet<_>>()).join(", ")
     }
 
     pub(super) fn shared_file(&self, name: &str) -> Result<Option<String>> {

@@ -20,9 +20,7 @@ impl Pairing {
         let counts = sides.each_ref().map(|side| side.run.jobs.len());
         let mut sheet = Sheet::default();
         for (side, job) in sides.iter().flat_map(|side| side.run.jobs.iter().map(move |job| (side, job))) {
-            let mut row = side.settings(job.id);
-            row.insert("step".to_owned(), job.step.as_str().into());
-            sheet.push(row);
+            sheet.push(side.settings(job.id));
         }
         let axes = axes(&sheet, counts[0]);
         let is_in_both = |axis: &&Column| {
@@ -70,8 +68,7 @@ impl Pairing {
 
     /// "nodes=2 size=1000".
     pub(super) fn describe(&self, side: &Side<'_>, job: JobId) -> String {
-        let mut settings = side.settings(job);
-        settings.insert("step".to_owned(), side.run.jobs[job].step.as_str().into());
+        let settings = side.settings(job);
         let given =
             self.axes.iter().filter_map(|axis| Some((axis, settings.get(axis).filter(|cell| !cell.is_null())?)));
         let given: Vec<String> = given.map(|(axis, cell)| format!("{axis}={}", value::json_text(cell))).collect();
