@@ -34,7 +34,7 @@ fn compare(work: &str, ours: f64, peer: &str, theirs: Option<f64>) {
             println!("| {work} | {} | {peer}: {} | {:.1} times faster |", time(ours), time(theirs), theirs / ours);
         }
         Some(theirs) => {
-            println!("| {work} | {} | {peer}: {} | {:.2} times as long |", time(ours), time(theirs), ours / theirs)
+            println!("| {work} | {} | {peer}: {} | {:.2} times as long |", time(ours), time(theirs), ours / theirs);
         }
         None => println!("| {work} | {} | {peer}: not measured | |", time(ours)),
     }

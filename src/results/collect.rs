@@ -2,20 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::energy::{self, JobEnergy};
 use super::metrics::Places;
 use super::{Metrics, Row, outputs};
-use crate::engine::{Observer, Run};
-use crate::error::{Error, Kind, Result};
+use crate::engine::Run;
+use crate::error::{Error, Result};
 use crate::host::{self, interrupt};
 use crate::input::{Engine, Scope, Template, value, words};
 use crate::load::paths;
 use crate::model::{Job, JobId, State, layout};
 use crate::store::job_files::{self, Done};
-use crate::store::{Record, Step, Wanted};
+use crate::store::{Record, Step};
 
 pub(super) const JOB_COLUMNS: [&str; 11] = [
     "run",
@@ -33,10 +33,10 @@ pub(super) const JOB_COLUMNS: [&str; 11] = [
 pub(super) const ENERGY_COLUMNS: [&str; 4] = ["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"];
 
 pub(super) struct Collector<'a> {
-    run: &'a Run,
+    pub(super) run: &'a Run,
     run_name: String,
-    engine: Engine,
-    steps: IndexMap<&'a str, (Metrics, Vec<Template>)>,
+    pub(super) engine: Engine,
+    pub(super) steps: IndexMap<&'a str, (Metrics, Vec<Template>)>,
     /// For each warning, whether it is about a missing result, and the jobs that it is about.
     gaps: IndexMap<String, (bool, Vec<JobId>)>,
 }
@@ -54,7 +54,7 @@ pub(super) struct Reading<'a> {
     /// It lacks the columns that were not measured.
     pub(super) row: Row,
     /// Whether it has started and ended. Half of a log would give a mean or a count that looks like a result.
-    has_run: bool,
+    pub(super) has_run: bool,
     /// Until when files may still be on their way to this node.
     patience_end: f64,
 }
@@ -102,7 +102,7 @@ impl<'a> Collector<'a> {
     }
 
     /// All that is known of a job without reading its logs.
-    fn outcome(&self, id: JobId) -> Reading<'a> {
+    pub(super) fn outcome(&self, id: JobId) -> Reading<'a> {
         let (stored, record) = (&self.run.stored, &self.run.records()[id]);
         let (job, dir, attempt) = (&stored.jobs[id], stored.job_dir(id), record.attempt);
         let done = record.state.is_final().then(|| Done::read(&dir, attempt)).flatten();
@@ -150,57 +150,7 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// Brings what is read of a remote run's jobs. Without the host, what was fetched since they ended will do.
-    pub(super) fn fetch(&self, jobs: &[JobId], observer: &mut dyn Observer) -> Result<()> {
-        if !self.run.stored.host.is_remote() {
-            return Ok(());
-        }
-        let (ended, mut wanted) =
-            (self.run.among(jobs, |record| record.state.is_final()), IndexMap::<_, IndexSet<_>>::new());
-        for reading in ended.iter().map(|job| self.outcome(*job)).filter(|reading| reading.has_run) {
-            let ((metrics, outputs), scope) = (&self.steps[reading.job.step.as_str()], self.scope(reading.job));
-            let text = |template| self.engine.text(template, &scope).ok();
-            let files = metrics.files().filter_map(text).map(|name| glob::Pattern::escape(&name));
-            for glob in files.chain(outputs.iter().filter_map(text)) {
-                let (dir, glob) = self.on_host(&reading, &glob);
-                wanted.entry(glob).or_default().insert(dir);
-            }
-        }
-        let wanted =
-            wanted.into_iter().map(|(glob, dirs)| Wanted { globs: vec![glob], dirs: dirs.into_iter().collect() });
-        let attempts = ended.iter().map(|job| (*job, self.run.records()[*job].attempt));
-        match self.run.fetch(jobs, wanted.collect()) {
-            Err(trouble) if trouble.kind() == Kind::Outside && self.run.stored.has_collected(attempts.clone()) => {
-                observer.warn(&trouble.note("the results are those that were fetched before"));
-            }
-            outcome => outcome.map(|()| self.run.stored.note_collected(attempts))?,
-        }
-        Ok(())
-    }
-
-    /// A folder on the host, which is inside the run unless it is absolute, and the rest of `name` from there.
-    fn on_host(&self, reading: &Reading<'_>, name: &str) -> (PathBuf, String) {
-        let (dir, rest) = match Path::new(name).strip_prefix(&self.run.stored.dir) {
-            Ok(inside) => (PathBuf::from("."), inside.to_string_lossy().into_owned()),
-            Err(_) if name.starts_with('/') => (PathBuf::from("/"), name.trim_start_matches('/').to_owned()),
-            Err(_) => {
-                let workdir = reading.done.as_ref().and_then(|done| done.workdir.clone());
-                (workdir.unwrap_or_else(|| layout::job_dir(Path::new(""), reading.job.id)), name.to_owned())
-            }
-        };
-        (dir, rest)
-    }
-
-    /// A name or glob of the job file's, as it finds the fetched files from the working folder.
-    fn mirrored(&self, reading: &Reading<'_>, name: &str) -> String {
-        if !self.run.stored.host.is_remote() || !name.starts_with(['/', '~']) && !name.contains("..") {
-            return name.to_owned();
-        }
-        let (dir, rest) = self.on_host(reading, name);
-        self.run.stored.local_path(&dir.join(rest)).to_string_lossy().into_owned()
-    }
-
-    fn scope(&self, job: &Job) -> Scope {
+    pub(super) fn scope(&self, job: &Job) -> Scope {
         let stored = &self.run.stored;
         let mut scope = stored.manifest.facts.scope(&stored.dir);
         job.fill_scope(&mut scope, &stored.dir);

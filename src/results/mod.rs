@@ -3,6 +3,7 @@
 mod collect;
 pub(crate) mod diff;
 pub(crate) mod energy;
+mod fetch;
 mod group;
 mod metrics;
 mod outputs;

@@ -9,6 +9,7 @@ mod lsf;
 mod named;
 mod pbs;
 mod slurm;
+mod slurm_replies;
 
 use std::path::{Path, PathBuf};
 

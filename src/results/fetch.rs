@@ -1,0 +1,63 @@
+//! Which files a remote run's results need, and where their copies are.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::collect::{Collector, Reading};
+use crate::engine::Observer;
+use crate::error::{Kind, Result};
+use crate::model::{JobId, layout};
+use crate::store::Wanted;
+
+impl Collector<'_> {
+    /// Brings what is read of a remote run's jobs. Without the host, what was fetched since they ended will do.
+    pub(super) fn fetch(&self, jobs: &[JobId], observer: &mut dyn Observer) -> Result<()> {
+        if !self.run.stored.host.is_remote() {
+            return Ok(());
+        }
+        let (ended, mut wanted) =
+            (self.run.among(jobs, |record| record.state.is_final()), IndexMap::<_, IndexSet<_>>::new());
+        for reading in ended.iter().map(|job| self.outcome(*job)).filter(|reading| reading.has_run) {
+            let ((metrics, outputs), scope) = (&self.steps[reading.job.step.as_str()], self.scope(reading.job));
+            let text = |template| self.engine.text(template, &scope).ok();
+            let files = metrics.files().filter_map(text).map(|name| glob::Pattern::escape(&name));
+            for glob in files.chain(outputs.iter().filter_map(text)) {
+                let (dir, glob) = self.on_host(&reading, &glob);
+                wanted.entry(glob).or_default().insert(dir);
+            }
+        }
+        let wanted =
+            wanted.into_iter().map(|(glob, dirs)| Wanted { globs: vec![glob], dirs: dirs.into_iter().collect() });
+        let attempts = ended.iter().map(|job| (*job, self.run.records()[*job].attempt));
+        match self.run.fetch(jobs, wanted.collect()) {
+            Err(trouble) if trouble.kind() == Kind::Outside && self.run.stored.has_collected(attempts.clone()) => {
+                observer.warn(&trouble.note("the results are those that were fetched before"));
+            }
+            outcome => outcome.map(|()| self.run.stored.note_collected(attempts))?,
+        }
+        Ok(())
+    }
+
+    /// A folder on the host, which is inside the run unless it is absolute, and the rest of `name` from there.
+    fn on_host(&self, reading: &Reading<'_>, name: &str) -> (PathBuf, String) {
+        let (dir, rest) = match Path::new(name).strip_prefix(&self.run.stored.dir) {
+            Ok(inside) => (PathBuf::from("."), inside.to_string_lossy().into_owned()),
+            Err(_) if name.starts_with('/') => (PathBuf::from("/"), name.trim_start_matches('/').to_owned()),
+            Err(_) => {
+                let workdir = reading.done.as_ref().and_then(|done| done.workdir.clone());
+                (workdir.unwrap_or_else(|| layout::job_dir(Path::new(""), reading.job.id)), name.to_owned())
+            }
+        };
+        (dir, rest)
+    }
+
+    /// A name or glob of the job file's, as it finds the fetched files from the working folder.
+    pub(super) fn mirrored(&self, reading: &Reading<'_>, name: &str) -> String {
+        if !self.run.stored.host.is_remote() || !name.starts_with(['/', '~']) && !name.contains("..") {
+            return name.to_owned();
+        }
+        let (dir, rest) = self.on_host(reading, name);
+        self.run.stored.local_path(&dir.join(rest)).to_string_lossy().into_owned()
+    }
+}
