@@ -37,6 +37,8 @@ impl Sandbox {
         for folder in [&dir, &home, &bin] {
             fs::create_dir_all(folder).unwrap();
         }
+        // No test may reach a real gcloud that is installed.
+        std::os::unix::fs::symlink("/bin/false", bin.join("gcloud")).unwrap();
         let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
         // With an empty configuration, any Slurm that is installed fails at once instead of looking for a cluster.
         let environment =
