@@ -44,6 +44,10 @@ pub(crate) fn examine(mut project: Project, on_node: bool, observer: &mut dyn Ob
     let probe = project.probe(observer)?;
     let host = project.host();
     let mut checks = of_scheduler(&project, &probe, &host)?;
+    if !on_node && project.loaded.tpu.is_some() {
+        observer.tell("This machine says nothing about the TPU's environment; --on-node checks that, in a job.");
+        return Ok(checks);
+    }
     if on_node && checks.iter().any(|check| check.result != Outcome::Ok) {
         return Ok(checks);
     }
@@ -163,7 +167,14 @@ fn run_as_job(project: &mut Project, step: &str, checkup: &str, observer: &mut d
     let output = String::from_utf8_lossy(&fs::read(job_dir.join(layout::STDOUT)).unwrap_or_default()).into_owned();
     let last_words =
         job_files::tail(&job_dir.join(layout::STDERR), 1).pop().or_else(|| run.records()[0].reason.clone());
-    _ = fs::remove_dir_all(&dir);
+    // The run's folder holds the only record of a TPU that is not gone yet.
+    match run
+        .tpu_reminder()
+        .filter(|_| run.stored.manifest.tpu.as_ref().is_some_and(|tpu| tpu.wanted.creation.is_some()))
+    {
+        Some(reminder) => observer.tell(&reminder),
+        None => _ = fs::remove_dir_all(&dir),
+    }
     _ = fs::remove_dir(layout::RUNS);
     Ok(format!("{output}\n{}", last_words.unwrap_or_default()))
 }

@@ -117,6 +117,9 @@ supervise() { # FOLDER JOB SECONDS MARK
         wait "$watchdog"
     fi 2>/dev/null
     end_processes "$pid" "$since" "$4"
+    # On a TPU, a job has not ended until its results are saved.
+    [[ -z ${JOBGEN_RUNNER_EPILOGUE:-} ]] ||
+        "$JOBGEN_RUNNER_EPILOGUE" "$2" "${1#*/}.$2" "$(cat "$1/$2.stop" 2>/dev/null || echo exited) $status"
     publish "$1/$2" "exited $status"
 }
 

@@ -168,6 +168,7 @@ pub(super) fn refresh(run: &mut Run) -> Result<()> {
     if let Some(trouble) = run.poll()?.trouble {
         Console::default().warn(&trouble.note("the states are the last known ones"));
     }
+    console::remind_of_tpu(run);
     Ok(())
 }
 

@@ -14,7 +14,9 @@ pub(super) struct Cancel {
 impl Cancel {
     pub(super) fn run(self) -> Result<()> {
         let (mut run, jobs) = self.target.select()?;
-        let cancelled = run.cancel(&jobs)?;
+        let cancelled = run.cancel(&jobs);
+        console::remind_of_tpu(&mut run);
+        let cancelled = cancelled?;
         if cancelled.is_empty() {
             console::say("No job is queued or running, so there is nothing to cancel.");
         } else {

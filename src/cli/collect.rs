@@ -99,6 +99,11 @@ impl Output {
         if self.to.is_some() && steps.all(|step| step.outputs.is_empty()) {
             console::say("The job file lists no `outputs`, so --to has nothing to copy.");
         }
+        for run in runs.iter().filter(|run| run.stored.manifest.tpu.is_some()) {
+            for (job, command) in run.tensorboard_commands(&selection.apply(run)?) {
+                console::say(format!("View the trace of job {job} with: {command}"));
+            }
+        }
         if !self.group_by.is_empty() {
             sheet = results::group(&sheet, &self.group_by, &mut Console::default())?;
         }

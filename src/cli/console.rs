@@ -7,7 +7,7 @@ use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::engine::Observer;
+use crate::engine::{Observer, Run};
 use crate::error::{Error, Result, on_output};
 use crate::input::words;
 use crate::render::word;
@@ -39,6 +39,14 @@ pub(super) fn short(path: &Path) -> String {
 pub(super) fn command_for(command: &str, run_dir: &Path) -> String {
     let is_default = runs::find(None).is_ok_and(|newest| newest.canonicalize().is_ok_and(|newest| newest == run_dir));
     if is_default { format!("jobgen {command}") } else { format!("jobgen {command} {}", word(&short(run_dir))) }
+}
+
+/// Names a TPU that is still there, and any failure to delete it.
+pub(super) fn remind_of_tpu(run: &mut Run) {
+    if let Some(reminder) = run.tpu_reminder() {
+        run.pass_on_warnings(&mut Console::default());
+        say(reminder);
+    }
 }
 
 /// A line of a job's log, without the colours and cursor movements that it may hold.
@@ -77,6 +85,10 @@ impl Observer for Console {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
         bar.set_message(detail.to_owned());
+    }
+
+    fn tell(&mut self, news: &str) {
+        self.bar.clone().unwrap_or_else(ProgressBar::hidden).suspend(|| say(news));
     }
 
     fn warn(&mut self, warning: &Error) {

@@ -66,7 +66,7 @@ impl Logs {
             if !is_live {
                 break;
             }
-            interrupt::sleep(if run.stored.host.is_remote() { 1.0 } else { 0.2 })?;
+            interrupt::sleep(if run.stored.manifest.remote.is_some() { 1.0 } else { 0.2 })?;
         }
         if !printer.has_printed && !jobs.is_empty() {
             console::say(format!(
@@ -89,6 +89,7 @@ impl Printer {
         }
         // What was fetched before is worth printing even if the host is out of reach.
         let fetched = run.stored.fetch(&[Wanted::in_jobs(&[layout::STDOUT, layout::STDERR], jobs.iter().copied())]);
+        let fetched = fetched.and_then(|()| run.fetch_tpu_logs(jobs));
         self.print_new().and(fetched)
     }
 

@@ -87,6 +87,7 @@ pub(super) fn cost(node_hours: Option<f64>, may_spread: bool, scheduler: Schedul
         Some(hours) if may_spread && scheduler != SchedulerKind::Direct => {
             format!(", up to {hours} node-hours if `tasks` fit on one node, and more if the scheduler spreads them")
         }
+        Some(hours) if scheduler == SchedulerKind::Tpu => format!(", at most {hours} TPU-hours in jobs"),
         Some(hours) => format!(", at most {hours} node-hours"),
         None if scheduler == SchedulerKind::Direct => String::new(),
         None => ", with the queue's own time limit".to_owned(),

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::arguments::JobArguments;
 use super::console::{self, Console};
-use crate::error::{OnFile, Result};
+use crate::error::{Error, OnFile, Result};
 use crate::model::SchedulerKind;
 use crate::project::Allocation;
 use crate::render::word;
@@ -27,6 +27,10 @@ impl Shell {
     pub(super) fn run(self) -> Result<ExitCode> {
         const PREFIX: &str = ".jobgen-shell";
         let project = self.job.load()?;
+        if project.loaded.tpu.is_some() {
+            let error = Error::input("`shell` has nothing to allocate on a Cloud TPU, and would leave one running");
+            return Err(error.help("log in to a TPU that exists with `gcloud compute tpus tpu-vm ssh NAME`"));
+        }
         let step = project.step(self.step.as_deref())?;
         let (kind, commands) = (step.scheduler, &project.loaded.profile.commands);
         let Allocation { options, start_up, job_count } = project.allocation(step, &mut Console::default())?;

@@ -36,7 +36,8 @@ impl Show {
             }
             print(&path, &read(&path)?)?;
         }
-        Ok(())
+        let control = run.dir().join(layout::TPU_CONTROL);
+        if is_script(&control) { print(&control, &read(&control)?) } else { Ok(()) }
     }
 }
 

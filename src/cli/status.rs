@@ -44,6 +44,7 @@ impl Status {
             let trouble = run.poll()?.trouble.map(|trouble| trouble.note("the states shown are the last known ones"));
             let jobs = self.target.selection.apply(&run)?;
             if self.json {
+                console::remind_of_tpu(&mut run);
                 return json::print_run(&run, &jobs).and(trouble.map_or(Ok(()), Err));
             }
             let mut text = Vec::new();
@@ -55,6 +56,7 @@ impl Status {
                 shown = text;
             }
             if !self.watch || !run.records().iter().any(|record| record.state.is_in_flight()) {
+                console::remind_of_tpu(&mut run);
                 suggest_next(&run, &jobs);
                 return trouble.map_or(Ok(()), Err);
             }

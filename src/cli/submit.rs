@@ -113,6 +113,7 @@ impl SubmitOptions {
 
     pub(super) fn send(&self, run: &mut Run, jobs: &[JobId]) -> Result<()> {
         let mut sent = run.send(jobs, &self.policy(), &mut Console::default())?;
+        console::remind_of_tpu(run);
         let held = run.among(jobs, Record::is_held);
         if sent.count > 0 {
             console::say(format!(

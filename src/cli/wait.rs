@@ -47,6 +47,7 @@ pub(super) fn wait(run: &mut Run, jobs: &[JobId], timeout_s: Option<f64>) -> Res
     if outcome.as_ref().is_err_and(|error| error.kind() == Kind::Interrupted) {
         say_how_to_go_on(run, "\nDetached");
     }
+    console::remind_of_tpu(run);
     let awaited = outcome?;
     console::say(format!("{}: {}", words::count(jobs.len(), "job"), run.summary(jobs)));
     _ = status::explain_failures(run, &awaited, &mut std::io::stderr());

@@ -11,6 +11,8 @@ use crate::store::{Event, Record};
 
 /// How long to wait for cancelled jobs to end, so that the next `status` shows them as cancelled.
 const PATIENCE_S: f64 = 15.0;
+/// A TPU is deleted only once its jobs have ended and their results are here.
+const TPU_PATIENCE_S: f64 = 300.0;
 
 impl Run {
     /// Returns the jobs that were queued, running, held back or due for a retry.
@@ -52,9 +54,10 @@ impl Run {
                 scheduler::of(&self.stored).cancel(&fresh)?;
             }
             if self.among(&targets, |record: &Record| record.state.is_in_flight()).is_empty()
-                || host::now() - began > PATIENCE_S
+                || host::now() - began > if self.stored.manifest.tpu.is_some() { TPU_PATIENCE_S } else { PATIENCE_S }
             {
                 self.ledger.save();
+                self.release_tpu();
                 return Ok(targets);
             }
             interrupt::sleep(pace.next(false) / 4.0)?;

@@ -29,6 +29,7 @@ impl Run {
             }
         }
         if let Some(job) = unsent.iter().find(|job| run.step(**job).scheduler == run.manifest.scheduler) {
+            scheduler::Tpu::of(run).map_or(Ok(()), |tpu| tpu.check())?;
             scheduler::of_job(run, *job).check_environment(warnings);
             scheduler::check_identity(run.manifest.scheduler, &run.manifest.commands, &run.host)?;
         }

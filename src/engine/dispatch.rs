@@ -55,6 +55,9 @@ impl Run {
         for job in self.among(&waiting, |record| record.attempt > 1) {
             attempts::number_script(&self.stored, job, self.records()[job].attempt)?;
         }
+        if !self.prepare_tpu(&waiting, sent, observer)? {
+            return Ok(());
+        }
         let offer = self.refusals.first_offer(self.count_in_flight());
         let (full, offer) = (offer.err().map(str::to_owned), offer.unwrap_or(1));
         let (profile, total) = (self.stored.manifest.platform()?, sent.count + waiting.len());
@@ -147,6 +150,11 @@ impl Run {
                 }
                 // A job that they need has left the queue since the last poll.
                 Submitted::Refused(reason) if group.after != After::default() && After::is_blamed_in(&reason) => {
+                    round.sent.hold(&reason, rest.iter().map(|(job, _)| *job));
+                    return self.note(&Event::Unsent { jobs, reason, send_again: true });
+                }
+                // A TPU that is busy takes no smaller batch either.
+                Submitted::AtLimit(reason) if is_direct => {
                     round.sent.hold(&reason, rest.iter().map(|(job, _)| *job));
                     return self.note(&Event::Unsent { jobs, reason, send_again: true });
                 }

@@ -17,6 +17,8 @@ pub(super) struct Evidence<'a> {
     /// Whether the command that submits the job may still be at work.
     pub(super) is_being_sent: bool,
     pub(super) needs: Needs,
+    /// Whether nothing can follow the scheduler's verdict.
+    pub(super) is_last_word: bool,
     pub(super) now: f64,
     pub(super) grace_s: f64,
 }
@@ -124,7 +126,7 @@ impl Case<'_> {
             Verdict::NodeFailure | Verdict::Preempted => false,
             Verdict::Completed | Verdict::Failed(_) => self.evidence.done.is_some(),
         };
-        if is_settled || self.has_stayed_missing() {
+        if is_settled || self.evidence.is_last_word || self.has_stayed_missing() {
             return Some(self.end(Some(verdict)));
         }
         let reason = match verdict {

@@ -9,6 +9,7 @@ mod poll;
 mod retry;
 mod room;
 mod submit;
+mod tpu;
 mod wait;
 
 use std::path::Path;
@@ -30,6 +31,8 @@ pub struct Run {
 /// Hears how far a long operation has come, and what went wrong on the way without stopping it.
 pub(crate) trait Observer {
     fn advance(&mut self, _done: usize, _total: usize, _detail: &str) {}
+    /// Of something slow that is about to happen.
+    fn tell(&mut self, _news: &str) {}
     fn warn(&mut self, _warning: &Error) {}
 }
 

@@ -97,6 +97,7 @@ impl Run {
                 scheduler: self.reply(&*scheduler, job, answer.as_ref(), sightings),
                 is_being_sent: self.is_being_sent(record),
                 needs: self.needs(job.job, &outcomes),
+                is_last_word: scheduler.has_last_word(),
                 now: host::now(),
                 grace_s: self.stored.manifest.grace_s,
             };
@@ -104,6 +105,7 @@ impl Run {
         }
         drop(scheduler);
         self.record(outcomes);
+        self.release_tpu();
         Ok(poll)
     }
 

@@ -5,7 +5,7 @@ use super::{Observer, Run, Sent, among, dispatch, order, room};
 use crate::error::{Error, Result};
 use crate::host::{self, interrupt};
 use crate::model::{JobId, State};
-use crate::scheduler;
+use crate::scheduler::{self, Tpu};
 use crate::store::{Event, Policy, Record};
 
 /// A submission that is only shown.
@@ -49,6 +49,7 @@ impl Run {
             Ok(())
         });
         self.ledger.save();
+        self.release_tpu();
         Ok(Sent { failure: outcome.err(), ..sent })
     }
 
@@ -104,13 +105,15 @@ impl Run {
                         records[job.id].apply(&Event::Accepted { job: job.id, id, cluster: None }, number);
                     }
                     let dispatcher = scheduler.dispatcher(&batch).filter(|_| batch.array.is_some());
-                    submissions.push(Rehearsed { command: run.host.line(&scheduler.submit(&batch)), dispatcher });
+                    let line = || Ok(run.host.line(&scheduler.submit(&batch)));
+                    let command = Tpu::of(run).map_or_else(line, |tpu| tpu.start_call(&batch))?;
+                    submissions.push(Rehearsed { command, dispatcher });
                     sent.count += members.len();
                 }
             }
         }
         sent.held.retain(|_, jobs| !jobs.is_empty());
-        Ok((submissions, sent))
+        Ok((self.with_tpu_calls(submissions)?, sent))
     }
 
     /// Polls until each submission that nobody is making any more has been found or given up. Returns whether there

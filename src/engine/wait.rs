@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::tpu::NewsOnly;
 use super::{Observer, Run, Sent};
 use crate::error::{Error, Kind, Result};
 use crate::host::{self, interrupt};
@@ -50,7 +51,7 @@ impl Run {
             match poll.trouble.take() {
                 Some(trouble) if trouble.kind() == Kind::MissingTool => return Err(trouble),
                 Some(trouble) => observer.warn(&trouble.note("no state changes until the scheduler answers again")),
-                None => match self.advance(&involved, &poll, &mut Sent::default(), &mut ()) {
+                None => match self.advance(&involved, &poll, &mut Sent::default(), &mut NewsOnly(observer)) {
                     // A refusal has ended the wish to send. Anything else may pass, and later polls will sort it out.
                     Err(trouble) if trouble.kind() == Kind::Outside && !self.was_refused(&involved) => {
                         observer.warn(&trouble);

@@ -6,11 +6,11 @@ use super::blocks::{self, Block};
 use super::command_line::AddedParam;
 use super::merge::{Order, merge};
 use super::profiles::{self, Profiles};
-use super::{SearchPath, command_line, examples, remote, steps};
+use super::{SearchPath, command_line, examples, remote, steps, tpu};
 use crate::error::{Error, OnFile, Result, Warnings};
 use crate::input::{Node, Origin, Source, Text, words, yaml};
 use crate::model::spec::{self, STEPS};
-use crate::model::{Profile, Remote, RunFacts};
+use crate::model::{Profile, Remote, RunFacts, SchedulerKind, Tpu};
 
 pub(crate) const JOB_FILE: &str = "jobgen.yaml";
 const FILE_ONLY_KEYS: [&str; 3] = ["platform", "per_platform", "variants"];
@@ -43,6 +43,7 @@ pub(crate) struct Loaded {
     /// The job file's folder on this machine.
     pub(crate) source_dir: PathBuf,
     pub(crate) remote: Option<Remote>,
+    pub(crate) tpu: Option<Tpu>,
     pub(crate) blocks: Vec<Block>,
     /// The merged job.
     pub(crate) tree: Node,
@@ -97,8 +98,11 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     for overlay in overlays.into_iter().chain(chosen_variants(variants.as_ref(), &options.variants)?) {
         merge(&mut tree, overlay, Order::Base);
     }
-    let added_params = apply_command_line(&mut tree, options, remote.is_none().then_some(&here), &mut warnings)?;
+    let runs_here = remote.is_none() && profile.scheduler != SchedulerKind::Tpu;
+    let added_params = apply_command_line(&mut tree, options, runs_here.then_some(&here), &mut warnings)?;
 
+    let tpu = tpu::choose(&tree, remote.as_ref(), &profile, &mut warnings)?;
+    let remote = tpu.as_ref().map(tpu::as_remote).or(remote);
     let name = tree.get("name").map(Node::string).transpose()?.or_else(|| default_name(path.as_deref(), options));
     let facts = RunFacts {
         name: name.unwrap_or_else(|| "job".to_owned()),
@@ -114,6 +118,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
         facts,
         source_dir: project_dir,
         remote,
+        tpu,
         blocks,
         tree,
         origin: file.origin,

@@ -33,7 +33,7 @@ impl StepSpec {
 }
 
 pub(super) fn keys() -> Vec<&'static str> {
-    spec::KEYS.into_iter().filter(|key| *key != "name").chain(OWN_KEYS).collect()
+    spec::KEYS.into_iter().filter(|key| !["name", "tpu"].contains(key)).chain(OWN_KEYS).collect()
 }
 
 /// Checks the keys of one layer's steps.

@@ -12,6 +12,15 @@ pub(crate) const CACHE: &str = "cache.json";
 pub(crate) const JOBS: &str = "jobs";
 pub(crate) const SHARED_FILES: &str = "files";
 pub(crate) const RUNNER: &str = "runner.sh";
+pub(crate) const TPU_CONTROL: &str = "tpu.sh";
+/// The scripts that run on a TPU.
+pub(crate) const TPU_SCRIPTS: &str = "tpu";
+pub(crate) const TPU_STATE: &str = "tpu-state";
+/// In a job's folder: the globs of what is saved from a TPU, where its trace is, and the other workers' files whose
+/// names the first has used.
+pub(crate) const TPU_KEPT: &str = "job.keep";
+pub(crate) const TPU_TRACE: &str = "job.trace";
+pub(crate) const TPU_WORKERS: &str = "workers";
 pub(crate) const ARRAYS: &str = "arrays";
 pub(crate) const MIRROR: &str = "mirror.json";
 /// Holds what was fetched from outside the run's folder on the host, under its path there.
@@ -61,7 +70,20 @@ pub(crate) fn nodes_dir(job_dir: &Path, attempt: u32) -> PathBuf {
 /// Whether jobgen keeps a file of this name in every job's folder.
 pub(crate) fn is_reserved(name: &str) -> bool {
     let is_numbered = |prefix: &str| name.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_numeric));
-    [JOB_SCRIPT, LAUNCH_SCRIPT, STDOUT, STDERR, HOSTS, SCHEDULER_LOG, COBALT_LOG, "job.env", "attempts"].contains(&name)
+    [
+        JOB_SCRIPT,
+        LAUNCH_SCRIPT,
+        STDOUT,
+        STDERR,
+        HOSTS,
+        SCHEDULER_LOG,
+        COBALT_LOG,
+        "job.env",
+        TPU_KEPT,
+        TPU_TRACE,
+        "attempts",
+    ]
+    .contains(&name)
         || ["started.", "done.", "nodes.", "ranks."].into_iter().any(is_numbered)
 }
 

@@ -14,6 +14,7 @@ pub(crate) mod sampler;
 mod signal;
 pub(crate) mod spec;
 mod state;
+mod tpu;
 mod variable;
 
 pub(crate) use container::{Container, Runtime};
@@ -29,4 +30,5 @@ pub(crate) use sampler::{SampleFormat, Sampler};
 pub(crate) use signal::Signal;
 pub(crate) use spec::{REPETITION, Spec};
 pub use state::State;
+pub(crate) use tpu::{Creation, Tpu};
 pub(crate) use variable::{Values, Variable};

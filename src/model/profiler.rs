@@ -1,4 +1,4 @@
-//! A profiler around each rank, or in its environment.
+//! A profiler around each rank, in its environment, or beside the command.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,8 @@ pub(crate) struct Profiler {
     pub(crate) arguments: Vec<Text>,
     pub(crate) delay_s: Option<u64>,
     pub(crate) duration_s: Option<u64>,
+    /// How often a capture that stays empty is tried.
+    pub(crate) attempts: Option<u32>,
     /// Whether the end of `duration` also ends the command.
     pub(crate) stops: bool,
     /// The CUPTI version that the program asks for.
@@ -25,19 +27,22 @@ pub(crate) enum ProfilerKind {
     Rocprof,
     Rocprofv3,
     Cupti,
+    Tpu,
 }
 
 impl Profiler {
     pub(super) fn read(node: &Node) -> Result<Self> {
-        use ProfilerKind::{Cupti, Nsys, Rocprof, Rocprofv3};
+        use ProfilerKind::{Cupti, Nsys, Rocprof, Rocprofv3, Tpu};
         let node = &if node.is_map() { node.clone() } else { node.clone().under(&["name"]) };
-        let name =
-            node.fields(&["name", "args", "delay", "duration", "stop", "version", "fallback"])?.required("name")?;
-        let kind =
-            [Nsys, Rocprof, Rocprofv3, Cupti][name.one_of("profiler", &["nsys", "rocprof", "rocprofv3", "cupti"])?];
+        let name = node
+            .fields(&["name", "args", "delay", "duration", "stop", "attempts", "version", "fallback"])?
+            .required("name")?;
+        let kind = [Nsys, Rocprof, Rocprofv3, Cupti, Tpu]
+            [name.one_of("profiler", &["nsys", "rocprof", "rocprofv3", "cupti", "tpu"])?];
         let keys: &[&str] = match kind {
             Nsys => &["name", "args", "delay", "duration", "stop"],
             Rocprof | Rocprofv3 => &["name", "args"],
+            Tpu => &["name", "args", "delay", "duration", "attempts", "stop"],
             Cupti => &["name", "version", "fallback"],
         };
         let fields = node.fields(keys).map_err(|error| error.note("it belongs to another profiler"))?;
@@ -51,6 +56,7 @@ impl Profiler {
             arguments: fields.texts("args")?,
             delay_s: seconds("delay")?,
             duration_s: seconds("duration")?,
+            attempts: fields.parsed("attempts", units::positive)?,
             stops: fields.parsed("stop", units::switch)?.unwrap_or(false),
             version: fields.read("version", version)?,
             uses_fallback: if fields.parsed("fallback", units::switch)? == Some(true) {

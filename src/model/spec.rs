@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::input::{Engine, Fields, Node, Text, units, words};
 
 /// The keys that any layer may hold.
-pub(crate) const KEYS: [&str; 30] = [
+pub(crate) const KEYS: [&str; 31] = [
     "name",
     "resources",
     "directives",
@@ -37,6 +37,7 @@ pub(crate) const KEYS: [&str; 30] = [
     "monitors",
     "samplers",
     "profiler",
+    "tpu",
     "retries",
     "signal",
 ];

@@ -18,7 +18,7 @@ use crate::model::spec::STEPS;
 use crate::model::{Job, Remote, SchedulerKind, layout};
 use crate::plan::Sweep;
 use crate::render;
-use crate::store::{Manifest, Staging, Step};
+use crate::store::{Manifest, RunTpu, Staging, Step};
 
 /// A job file merged with its platform, ready to be rendered.
 pub struct Project {
@@ -41,6 +41,7 @@ impl Project {
     pub(crate) fn read(options: &Options) -> Result<Self> {
         let loaded = load::load(options)?;
         let steps = steps_of(&loaded)?;
+        load::tpu::check_steps(&loaded, &steps)?;
         if let Some(StepSpec { name, .. }) = steps.iter().find(|step| step.spec.command.is_none()) {
             let owner = loaded.tree.get(STEPS).map_or("the job".to_owned(), |_| format!("step `{}`", name.text));
             return Err(name
@@ -77,6 +78,11 @@ impl Project {
         if self.steps.iter().any(|step| step.scheduler == SchedulerKind::Direct) {
             staging.add_script(layout::RUNNER, render::runner_script())?;
         }
+        let tpu = self.loaded.tpu.clone().map(|wanted| RunTpu { wanted, rendered_in: staging.target().to_owned() });
+        if let Some(tpu) = &tpu {
+            let scripts = render::tpu_scripts(&tpu.wanted, profile, &dir)?;
+            scripts.iter().try_for_each(|(path, text)| staging.add_script(path, text))?;
+        }
         let stored = |StepSpec { spec, monitors, scheduler, once, .. }: &StepSpec| Step {
             scheduler: *scheduler,
             once: *once,
@@ -95,6 +101,7 @@ impl Project {
             git_commit: git_commit(&self.loaded.source_dir),
             dir,
             remote,
+            tpu,
             facts: facts.clone(),
             scheduler: profile.scheduler,
             commands: profile.commands.clone(),

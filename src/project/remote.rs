@@ -22,7 +22,7 @@ impl Project {
     }
 
     pub(crate) fn host(&self) -> Host {
-        Host::new(self.loaded.remote.as_ref().map(|remote| remote.host.as_str()))
+        Host::new(self.loaded.remote.as_ref().filter(|_| self.loaded.tpu.is_none()).map(|remote| remote.host.as_str()))
     }
 
     /// Asks the host for its home folder, but only if something has to spell a path below it.

@@ -13,6 +13,8 @@ pub(super) enum Launch {
     Once,
     /// By `job.sh` itself, all on one host.
     Loop,
+    /// By `spread.sh`, on a TPU.
+    Workers,
     Srun,
     Other,
 }
@@ -34,7 +36,8 @@ pub(super) struct SignalValues {
 
 pub(super) fn signal_values(signal: Option<&Signal>, job: &Job, launch: Launch) -> Option<SignalValues> {
     let (&Signal { name, before_s, .. }, time_limit_s) = signal.zip(job.resources.time_limit_s)?;
-    let has_peers = !matches!(launch, Launch::Once) && job.resources.task_count() > 1;
+    // On a TPU, `spread.sh` itself waits for the other ranks.
+    let has_peers = !matches!(launch, Launch::Once | Launch::Workers) && job.resources.task_count() > 1;
     Some(SignalValues { name, before_s, time_limit_s, has_peers })
 }
 
@@ -47,6 +50,7 @@ pub(super) fn launch(
 ) -> (Launch, String) {
     match launcher {
         None if scheduler == SchedulerKind::Direct && job.resources.task_count() > 1 => (Launch::Loop, String::new()),
+        None if scheduler == SchedulerKind::Tpu => (Launch::Workers, String::new()),
         None | Some("none") => (Launch::Once, String::new()),
         Some(launcher) => {
             let is_srun = launcher.split_whitespace().any(|word| word == "srun" || word.ends_with("/srun"));

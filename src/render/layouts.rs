@@ -13,7 +13,11 @@ use crate::load::blocks::Block;
 static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 pub(crate) fn runner_script() -> &'static [u8] {
-    TEMPLATES.get_file("runner.sh").map_or(&[], include_dir::File::contents)
+    verbatim("runner.sh")
+}
+
+pub(super) fn verbatim(path: &str) -> &'static [u8] {
+    TEMPLATES.get_file(path).map_or(&[], include_dir::File::contents)
 }
 
 pub(super) struct Layouts {
@@ -28,7 +32,8 @@ impl Layouts {
         let named = |file: &include_dir::File<'_>| {
             Some((file.path().to_str()?.strip_suffix(".tera")?.to_owned(), trim_tag_lines(file.contents_utf8()?)))
         };
-        let mut sources: Vec<(String, String)> = TEMPLATES.files().filter_map(named).collect();
+        let files = TEMPLATES.files().chain(TEMPLATES.dirs().flat_map(Dir::files));
+        let mut sources: Vec<(String, String)> = files.filter_map(named).collect();
         let mut outermost: HashMap<&'static str, String> = HashMap::new();
         for (index, block) in blocks.iter().enumerate() {
             let name = format!("block {index}");

@@ -15,6 +15,7 @@ mod profiler;
 mod quote;
 mod review;
 mod scripts;
+mod tpu;
 
 pub(crate) use created::Created;
 pub(crate) use files::{Content, Entry};
@@ -22,3 +23,4 @@ pub(crate) use layouts::runner_script;
 pub(crate) use quote::word;
 pub(crate) use review::stranded_directive;
 pub(crate) use scripts::Renderer;
+pub(crate) use tpu::run_scripts as tpu_scripts;

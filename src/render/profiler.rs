@@ -24,7 +24,7 @@ pub(super) fn values(profiler: &Profiler, arguments: Vec<String>) -> ProfilerVal
         ProfilerKind::Rocprofv3 => {
             (Some(r#"rocprofv3 --kernel-trace --stats -d "$JOBGEN_JOB_DIR" -o "profile.$JOBGEN_RANK""#), Some("--"))
         }
-        ProfilerKind::Cupti => (None, None),
+        ProfilerKind::Cupti | ProfilerKind::Tpu => (None, None),
     };
     let delay = profiler.delay_s.map(|seconds| format!("--delay {seconds}"));
     let duration = profiler

@@ -12,6 +12,7 @@ use super::launch::{Check, Launch, SignalValues, checks, launch, signal_values};
 use super::layouts::Layouts;
 use super::monitors::{Monitors, SamplerValues};
 use super::profiler::{self, ProfilerValues};
+use super::tpu::{TpuValues, Workers};
 use super::{Content, Created, Entry, bash, needs, quote, review};
 use crate::error::{Result, Warnings};
 use crate::input::{Engine, Piece, Scope, Template, units, words};
@@ -28,6 +29,7 @@ pub(crate) struct Renderer<'a> {
     files: Files,
     monitors: Monitors<'a>,
     entrance: Entrance,
+    workers: Option<Workers<'a>>,
     directives: Vec<(&'a Directive, Option<Template>)>,
     command: Vec<Template>,
     launcher: Option<Template>,
@@ -81,6 +83,7 @@ struct Values {
     tasks: u32,
     container: Option<ContainerValues>,
     profiler: ProfilerValues,
+    tpu: Option<TpuValues>,
     command: String,
     is_one_program: bool,
     exit_codes: String,
@@ -110,6 +113,7 @@ impl<'a> Renderer<'a> {
             files: Files::compile(spec, &loaded.source_dir, &loaded.facts.project_dir, engine)?,
             monitors: Monitors::compile(&step.monitors, engine)?,
             entrance: Entrance::compile(loaded, &spec.container, engine)?,
+            workers: loaded.tpu.as_ref().map(|tpu| Workers::compile(tpu, spec, engine)).transpose()?,
             directives: directives
                 .map(|directive| Ok((directive, compile_optional(directive.value.as_ref(), engine)?)))
                 .collect::<Result<_>>()?,
@@ -259,6 +263,7 @@ impl<'a> Renderer<'a> {
         };
         let (names, scripts) = (Layouts::context(&values)?, layout::SCRIPTS.into_iter().filter(is_needed));
         let mut entries = self.files.entries(engine, scope, created)?;
+        entries.extend(self.workers.as_ref().map_or(Ok(None), |workers| workers.kept_files(self.fill(engine, scope)))?);
         for script in scripts {
             if entries.iter().any(|entry| entry.path.starts_with(script)) {
                 let listed = self.files.templates().find(|template| template.source.text.contains(script));
@@ -315,13 +320,18 @@ impl<'a> Renderer<'a> {
             super::launch::refuse_bsub_line(&fill.code(hook)?, &hook.source)?;
         }
         let profiler_args = fill.codes(&self.profiler_args)?;
+        let tpu = self.workers.as_ref().map(|workers| workers.values(job, run_dir, &profiler_args)).transpose()?;
+        let launcher =
+            tpu.as_ref().filter(|_| matches!(launch, Launch::Workers)).map_or(launcher, |tpu| tpu.launcher.clone());
         let command = fill.codes(&self.command)?.pop().unwrap_or_else(|| ":".to_owned());
         let lines = |template| fill.code(template).map(|code| if code.is_empty() { code } else { code + "\n" });
         let point = if label.is_empty() { String::new() } else { format!(": {label}") };
         let step = if job.step == MAIN_STEP { String::new() } else { format!(", step {},", job.step) };
         Ok(Values {
             title: words::one_line(&format!("Job {} of {}{step} on {}{point}", job.id, facts.name, facts.platform)),
-            scheduler,
+            // A TPU's first worker runs its jobs as a plain host does.
+            scheduler: if tpu.is_some() { SchedulerKind::Direct } else { scheduler },
+            tpu,
             needs: needs::words(&job.needs),
             grace_s: units::round_up(profile.grace_s),
             creates: job.creates.clone(),

@@ -146,6 +146,10 @@ impl<'a> Collector<'a> {
             let folder = target.join(reading.job.id.to_string());
             files.iter().try_for_each(|file| outputs::gather(file, workdir, &folder))?;
         }
+        let of_other_workers = reading.dir.join(layout::TPU_WORKERS);
+        if self.run.stored.manifest.tpu.is_some() && of_other_workers.is_dir() {
+            outputs::gather(&of_other_workers, &reading.dir, &target.join(reading.job.id.to_string()))?;
+        }
         self.note_lacking(reading, lacking);
         Ok(())
     }

@@ -56,12 +56,8 @@ impl Scheduler for Direct<'_> {
     }
 
     fn foresee(&self, questions: &[Question<'_>]) -> Vec<Command> {
-        let known = |question: &Question<'_>| {
-            let announced = question.submission.map(|(number, _)| id(number, question.job));
-            Some((question.job, question.id.map(str::to_owned).or(announced)?))
-        };
-        let has_any = questions.iter().any(|question| known(question).is_some());
-        Vec::from_iter(has_any.then(|| self.runner("status", questions.iter().filter_map(known))))
+        let has_any = questions.iter().any(|question| known_id(question).is_some());
+        Vec::from_iter(has_any.then(|| self.runner("status", questions.iter().filter_map(known_id))))
     }
 
     fn query(&self, questions: &[Question<'_>], host: &Replies<'_>) -> Result<Answer> {
@@ -76,11 +72,23 @@ impl Scheduler for Direct<'_> {
     }
 }
 
-fn id(batch: u64, job: JobId) -> String {
+pub(super) fn known_id(question: &Question<'_>) -> Option<(JobId, String)> {
+    let announced = question.submission.map(|(number, _)| id(number, question.job));
+    Some((question.job, question.id.map(str::to_owned).or(announced)?))
+}
+
+/// What `runner.sh start` reads.
+pub(super) fn queue(batch: &Batch<'_>) -> String {
+    let lines: Vec<String> =
+        batch.jobs.iter().map(|job| format!("{} {}", job.id, job.resources.time_limit_s.unwrap_or(0))).collect();
+    lines.join("\n")
+}
+
+pub(super) fn id(batch: u64, job: JobId) -> String {
     format!("{batch}.{job}")
 }
 
-fn sighting(line: &str) -> Option<Sighting> {
+pub(super) fn sighting(line: &str) -> Option<Sighting> {
     let mut words = line.split(' ');
     let (job, id) = (words.next()?.parse().ok()?, words.next()?.to_owned());
     let status = match (words.next()?, words.next().unwrap_or_default()) {

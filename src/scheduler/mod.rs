@@ -10,11 +10,13 @@ mod named;
 mod pbs;
 mod slurm;
 mod slurm_replies;
+mod tpu;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use array::Header;
 pub(crate) use detect::detect_profile;
+pub(crate) use tpu::Tpu;
 
 use crate::error::{Result, Warnings};
 use crate::host::{Command, Host, Replies, Reply};
@@ -72,6 +74,11 @@ pub(crate) trait Scheduler {
         (2.0, 60.0)
     }
 
+    /// Whether nothing follows a verdict: no requeue, and no late done file.
+    fn has_last_word(&self) -> bool {
+        false
+    }
+
     /// Says what in the caller's environment would change a job, and is therefore withheld.
     fn check_environment(&self, _warnings: &mut Warnings) {}
 
@@ -112,8 +119,11 @@ pub(crate) fn of_job(run: &Stored, job: JobId) -> Box<dyn Scheduler + '_> {
 }
 
 fn of_kind(run: &Stored, kind: SchedulerKind) -> Box<dyn Scheduler + '_> {
+    if let Some(tpu) = Tpu::of(run) {
+        return Box::new(tpu);
+    }
     match kind {
-        SchedulerKind::Direct => Box::new(direct::Direct { run }),
+        SchedulerKind::Direct | SchedulerKind::Tpu => Box::new(direct::Direct { run }),
         SchedulerKind::Slurm => Box::new(slurm::Slurm { run }),
         SchedulerKind::Lsf => Box::new(lsf::Lsf { run }),
         SchedulerKind::Cobalt => Box::new(cobalt::Cobalt { run }),
@@ -132,6 +142,7 @@ fn program(renamed: &Renamed, name: &str) -> Command {
 pub(crate) fn needed_programs(kind: SchedulerKind, renamed: &Renamed) -> Vec<String> {
     let names: &[&str] = match kind {
         SchedulerKind::Direct => &["bash", "setsid"],
+        SchedulerKind::Tpu => kind.programs(),
         _ => &kind.programs()[..3],
     };
     names.iter().map(|name| program(renamed, name).program().to_owned()).collect()
@@ -146,7 +157,7 @@ pub(crate) fn check_identity(kind: SchedulerKind, renamed: &Renamed, host: &Host
 pub(crate) fn interactive(kind: SchedulerKind, renamed: &Renamed, options: Vec<String>, start_up: &str) -> Command {
     let shell = ["/bin/bash", "--rcfile", start_up, "-i"];
     match kind {
-        SchedulerKind::Direct => Command::new(shell),
+        SchedulerKind::Direct | SchedulerKind::Tpu => Command::new(shell),
         // As an interactive step, the shell leaves the whole allocation to the `srun`s typed in it.
         SchedulerKind::Slurm => {
             let step = ["srun", "--interactive", "--preserve-env", "--pty"];

@@ -107,7 +107,8 @@ pub(crate) fn settle_created(run: &Stored, jobs: &[JobId]) -> Result<bool> {
     for (job, path) in jobs.iter().filter_map(|job| Some((job, run.jobs[*job].creates.as_ref()?))) {
         _ = writeln!(tests, "if cd \"$run/jobs/{job}\" && [[ -e {path} ]]; then settle; fi");
     }
-    if tests.is_empty() {
+    // A TPU's disk is out of sight from here, so its job looks for itself.
+    if tests.is_empty() || run.manifest.tpu.is_some() {
         return Ok(false);
     }
     let command = Command::new(["bash", "-s"]).dir(&run.dir).input(format!("run=$PWD\n{FUNCTION}\n{tests}"));

@@ -11,7 +11,7 @@ use crate::error::{Error, OnFile, Result};
 use crate::host::Host;
 use crate::input::{Source, Text, yaml};
 use crate::model::{
-    Job, JobId, Metric, Profile, ProfilerKind, Remote, Retries, RunFacts, SampleFormat, SchedulerKind, layout,
+    Job, JobId, Metric, Profile, ProfilerKind, Remote, Retries, RunFacts, SampleFormat, SchedulerKind, Tpu, layout,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -24,6 +24,7 @@ pub(crate) struct Manifest {
     pub(crate) dir: PathBuf,
     /// The run's folder on the host that executes it, if that is another one.
     pub(crate) remote: Option<Remote>,
+    pub(crate) tpu: Option<RunTpu>,
     #[serde(flatten)]
     pub(crate) facts: RunFacts,
     pub(crate) scheduler: SchedulerKind,
@@ -39,6 +40,14 @@ pub(crate) struct Manifest {
     /// The merged job and profile, for the record. Of these only the profile's limits are read back.
     pub(crate) job: serde_json::Value,
     pub(crate) profile: serde_json::Value,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct RunTpu {
+    #[serde(flatten)]
+    pub(crate) wanted: Tpu,
+    /// The run's folder on this machine, at the render.
+    pub(crate) rendered_in: PathBuf,
 }
 
 /// What is needed of a step once it is rendered.
@@ -111,7 +120,8 @@ impl Stored {
         if let Some(job) = jobs.iter().find(|job| !is_sound(job)) {
             return Err(damaged(&path, &format!("job {} names a step or a job that does not come before it", job.id)));
         }
-        let remote = manifest.remote.as_ref().filter(|_| !dir.join(layout::UPLOADED_FROM).exists());
+        let remote =
+            manifest.remote.as_ref().filter(|_| manifest.tpu.is_none() && !dir.join(layout::UPLOADED_FROM).exists());
         let host = remote.map_or_else(|| Host::new(None), |remote| Host::of_run(&dir, remote));
         Ok(Self { dir, manifest, jobs, host, mirror: Mirror::default() })
     }

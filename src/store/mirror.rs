@@ -87,10 +87,10 @@ impl Stored {
 
     /// Where on this machine to read what the jobs know as `path`. It is inside the run for a remote one.
     pub(crate) fn local_path(&self, path: &Path) -> PathBuf {
-        if !self.host.is_remote() {
+        if !self.host.is_remote() && self.manifest.tpu.is_none() {
             return path.to_owned();
         }
-        let home = self.home().unwrap_or_else(|| self.manifest.dir.clone());
+        let home = self.home().filter(|_| self.host.is_remote()).unwrap_or_else(|| self.manifest.dir.clone());
         let path = without_dots(&home.join(path));
         match [&home, &self.manifest.dir].into_iter().find_map(|home| path.strip_prefix(home).ok()) {
             Some(inside) => self.dir.join(inside),
@@ -230,7 +230,7 @@ impl Stored {
     }
 
     /// Writes a file whole or not at all, and only where a job's files belong. Returns whether it did.
-    fn land(&self, path: &Path, content: &mut impl Read, size: u64, mode: u32) -> Result<bool> {
+    pub(crate) fn land(&self, path: &Path, content: &mut impl Read, size: u64, mode: u32) -> Result<bool> {
         let Some(dir) = path.parent() else { return Ok(false) };
         // A link on the way could lead anywhere.
         let existing =

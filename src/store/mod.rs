@@ -14,7 +14,7 @@ mod upload;
 
 pub(crate) use journal::{Event, Policy};
 pub(crate) use ledger::{Ledger, Submission};
-pub(crate) use manifest::{Manifest, Step, Stored};
+pub(crate) use manifest::{Manifest, RunTpu, Step, Stored};
 pub(crate) use mirror::{Wanted, Watched};
 pub(crate) use record::Record;
 pub(crate) use staging::Staging;

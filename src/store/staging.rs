@@ -83,6 +83,7 @@ impl Staging {
     }
 
     pub(crate) fn add_script(&self, name: &str, text: &[u8]) -> Result<()> {
+        create_parent(&self.draft.join(name))?;
         write(&self.draft.join(name), text, true)
     }
 

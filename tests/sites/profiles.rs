@@ -18,7 +18,9 @@ fn every_profile_renders_the_hello_job_without_a_warning() {
     for name in names {
         let account = if ["local", "habana"].contains(&name.as_str()) { "" } else { "-A project" };
         let outcome = sandbox.jobgen(&format!("render -p {name} {account}")).ok();
-        assert!(!outcome.stderr.contains("warning"), "{name}: {}", outcome.stderr);
+        // Which TPU to use is for the job file to say.
+        let warnings = outcome.stderr.matches("warning").count();
+        assert_eq!(warnings, usize::from(name == "cloud-tpu"), "{name}: {}", outcome.stderr);
         sandbox.jobgen(&format!("plan -p {name} --set 'monitors=[power]'")).ok();
     }
 }

@@ -27,6 +27,7 @@ pub(crate) enum SchedulerKind {
     Lsf,
     Cobalt,
     Pbs,
+    Tpu,
 }
 
 /// One option of a job's header.
@@ -77,7 +78,7 @@ trait Dialect {
 }
 
 impl SchedulerKind {
-    pub(crate) const ALL: [Self; 5] = [Self::Direct, Self::Slurm, Self::Lsf, Self::Cobalt, Self::Pbs];
+    pub(crate) const ALL: [Self; 6] = [Self::Direct, Self::Slurm, Self::Lsf, Self::Cobalt, Self::Pbs, Self::Tpu];
 
     pub(super) fn read(node: &Node) -> Result<Self> {
         Ok(Self::ALL[node.one_of("scheduler", &Self::ALL.map(Self::name))?])
@@ -90,12 +91,13 @@ impl SchedulerKind {
             Self::Lsf => "lsf",
             Self::Cobalt => "cobalt",
             Self::Pbs => "pbs",
+            Self::Tpu => "tpu",
         }
     }
 
     fn dialect(self) -> Option<&'static dyn Dialect> {
         match self {
-            Self::Direct => None,
+            Self::Direct | Self::Tpu => None,
             Self::Slurm => Some(&slurm::Slurm),
             Self::Lsf => Some(&lsf::Lsf),
             Self::Cobalt => Some(&cobalt::Cobalt),
@@ -114,13 +116,14 @@ impl SchedulerKind {
             Self::Slurm => &["sbatch", "squeue", "scancel", "sacct", "salloc", "scontrol"],
             Self::Lsf => &["bsub", "bjobs", "bkill"],
             Self::Cobalt | Self::Pbs => &["qsub", "qstat", "qdel"],
+            Self::Tpu => &["gcloud"],
         }
     }
 
     /// The resources that have no effect here, although a user may count on them.
     pub(crate) fn ignored_resources(self) -> &'static [&'static str] {
         match self {
-            Self::Direct => &["memory_per_node", "mail"],
+            Self::Direct | Self::Tpu => &["memory_per_node", "mail"],
             Self::Slurm => &[],
             Self::Lsf => &["qos"],
             Self::Cobalt => &["cpus_per_task", "gpus_per_node", "memory_per_node", "qos", "reservation"],

@@ -1,0 +1,83 @@
+//! A Cloud TPU has to be there before jobs are sent, and gone when they have ended.
+
+use super::submit::Rehearsed;
+use super::{Observer, Run, Sent};
+use crate::error::{Kind, Result};
+use crate::model::{Cause, JobId, layout};
+use crate::render::word;
+use crate::scheduler::Tpu;
+use crate::store::{Event, Record, attempts, job_files};
+
+/// Passes on that a TPU is being created, and nothing that would disturb the progress of a wait.
+pub(super) struct NewsOnly<'a>(pub(super) &'a mut dyn Observer);
+
+impl Observer for NewsOnly<'_> {
+    fn tell(&mut self, news: &str) {
+        self.0.tell(news);
+    }
+}
+
+impl Run {
+    /// Returns whether these jobs can be sent now. If not, they are held back or, with an error, given up.
+    pub(super) fn prepare_tpu(&mut self, jobs: &[JobId], sent: &mut Sent, observer: &mut dyn Observer) -> Result<bool> {
+        let Some(tpu) = Tpu::of(&self.stored) else { return Ok(true) };
+        // The folders that go up must be those of the new attempts.
+        let numbered = jobs.iter().map(|job| (*job, self.records()[*job].attempt));
+        attempts::close_earlier(&self.stored, &numbered.filter(|(_, attempt)| *attempt > 1).collect::<Vec<_>>())?;
+        let has_jobs = self.records().iter().any(|record| record.state.is_in_flight());
+        let (reason, outcome) = match tpu.prepare(jobs, has_jobs, &mut |news| observer.tell(news)) {
+            Ok(None) => return Ok(true),
+            Ok(Some(reason)) => (reason, Ok(false)),
+            Err(error) if error.kind() == Kind::Interrupted => return Err(error),
+            Err(error) => (error.message().to_owned(), Err(error)),
+        };
+        let send_again = outcome.is_ok();
+        sent.hold(&reason, jobs.iter().copied());
+        self.ledger.commit(|records| {
+            let is_news =
+                |record: &Record| record.is_held() && (!send_again || record.reason.as_ref() != Some(&reason));
+            vec![Event::Unsent { jobs: super::among(records, jobs, is_news), reason: reason.clone(), send_again }]
+        })?;
+        outcome
+    }
+
+    /// Deletes a TPU that this run has created, once no job needs it. A failure is tried again at the next poll.
+    pub(super) fn release_tpu(&mut self) {
+        let is_needed = || (0..self.records().len()).any(|job| self.is_open(job));
+        let Some(tpu) = Tpu::of(&self.stored).filter(|_| !is_needed()) else { return };
+        if let Err(error) = tpu.release() {
+            self.ledger.warnings.add(error.note("the TPU may not have been deleted; `jobgen status` tries again"));
+        }
+    }
+
+    pub(crate) fn tpu_reminder(&self) -> Option<String> {
+        let was_preempted = self.records().iter().any(|record| record.cause == Some(Cause::Preempted));
+        Tpu::of(&self.stored)?.reminder(was_preempted)
+    }
+
+    /// Puts the other gcloud calls around those that start jobs.
+    pub(super) fn with_tpu_calls(&self, starts: Vec<Rehearsed>) -> Result<Vec<Rehearsed>> {
+        let Some(tpu) = Tpu::of(&self.stored).filter(|_| !starts.is_empty()) else { return Ok(starts) };
+        let [before, after] = tpu.other_calls()?.map(|command| Rehearsed { command, dispatcher: None });
+        Ok([before].into_iter().chain(starts).chain([after]).collect())
+    }
+
+    /// For each of these jobs that has a trace, the command that shows it.
+    pub(crate) fn tensorboard_commands(&self, jobs: &[JobId]) -> Vec<(JobId, String)> {
+        let command = |job: JobId| {
+            let logdir = job_files::tail(&self.stored.job_dir(job).join(layout::TPU_TRACE), 1).pop()?;
+            let here = self.stored.job_dir(job).join("model").to_string_lossy().into_owned();
+            Some((
+                job,
+                format!("tensorboard --logdir={}", word(if logdir.starts_with("gs://") { &logdir } else { &here })),
+            ))
+        };
+        jobs.iter().copied().filter_map(command).collect()
+    }
+
+    /// The logs of a job that has ended came with its results.
+    pub(crate) fn fetch_tpu_logs(&self, jobs: &[JobId]) -> Result<()> {
+        let running = self.among(jobs, |record| record.state.is_in_flight());
+        Tpu::of(&self.stored).filter(|_| !running.is_empty()).map_or(Ok(()), |tpu| tpu.fetch_logs(&running))
+    }
+}

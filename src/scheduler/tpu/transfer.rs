@@ -1,0 +1,210 @@
+//! Takes jobs to the workers, and brings their results back.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::{Component, Path, PathBuf};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tar::HeaderMode;
+use tempfile::TempDir;
+
+use super::notes::UPLOADED;
+use super::{Asked, TRANSFER_TIME, Tpu, answers, checked, failure};
+use crate::error::{Error, OnFile, Result};
+use crate::host;
+use crate::input::words;
+use crate::model::{JobId, layout};
+
+const MOST_AT_ONCE: usize = 50;
+/// The parts of an upload: what replaces a worker's files, and what only fills in for those that it lacks.
+const FRESH: &str = "fresh";
+const WRITTEN: &str = "written";
+
+impl Tpu<'_> {
+    /// A folder for one transfer, and its path from the run's folder, which has no `:` for scp to stumble over.
+    fn scratch(&self) -> Result<(TempDir, String)> {
+        let dir = self.state_dir()?;
+        let scratch = tempfile::Builder::new().prefix("transfer-").tempdir_in(&dir).on_file("write in", &dir)?;
+        let name = scratch.path().file_name().unwrap_or_default().to_string_lossy();
+        let path = format!("{}/{name}", layout::TPU_STATE);
+        Ok((scratch, path))
+    }
+
+    /// Gives every worker these jobs, lets the first reach the others, and tries what the TPU must do on its own.
+    pub(super) fn upload(&self, jobs: &[JobId]) -> Result<()> {
+        let items = self.items(jobs).on_file("read", &self.run.dir)?;
+        let stamps =
+            items.iter().map(|(_, path)| (path, path.symlink_metadata().and_then(|facts| facts.modified()).ok()));
+        let contents = BuildHasherDefault::<DefaultHasher>::default().hash_one(stamps.collect::<Vec<_>>()).to_string();
+        if self.noted(UPLOADED).as_ref() == Some(&contents) {
+            return Ok(());
+        }
+        let (scratch, path) = self.scratch()?;
+        let name = format!("upload-{}-{:.0}.tar.gz", std::process::id(), host::now());
+        pack(&items, &scratch.path().join(&name)).on_file("pack", &self.run.dir)?;
+        let reply = self.script(["upload", &format!("{path}/{name}"), &path]).within(TRANSFER_TIME).run()?;
+        let logs = (0..).map_while(|worker| fs::read_to_string(scratch.path().join(format!("{worker}.log"))).ok());
+        let logs: Vec<String> = logs.collect();
+        let workers: Option<Vec<(&str, &str)>> = logs.iter().map(|log| introduction(log)).collect();
+        let Some(workers) = workers.filter(|workers| reply.succeeded() && !workers.is_empty()) else {
+            let odd = logs.iter().find(|log| introduction(log).is_none()).and_then(|log| log.lines().last());
+            let cause = odd.map_or_else(|| failure(&reply).message().to_owned(), words::one_line);
+            return Err(Error::outside(format!("cannot upload to the TPU `{}`: {cause}", self.name)));
+        };
+        if let Some(job) = jobs.iter().find(|job| self.run.jobs[**job].resources.node_count() as usize > workers.len())
+        {
+            let has = words::count(workers.len(), "worker");
+            let error = Error::input(format!("job {job} asks for more nodes than the TPU `{}` has: {has}", self.name));
+            return Err(error.help("leave out `nodes`, so that a job gets all of them"));
+        }
+        self.join(workers[0].0, workers.iter().map(|(_, worker)| *worker))?;
+        self.note(UPLOADED, &contents)
+    }
+
+    /// The files and folders that these jobs need, each with its name in the archive.
+    fn items(&self, jobs: &[JobId]) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+        let item =
+            |part: &str, path: PathBuf| (Path::new(part).join(path.strip_prefix(&self.run.dir).unwrap_or(&path)), path);
+        let startup = format!("{}/startup.sh", layout::TPU_STATE);
+        let shared =
+            [layout::RUNNER, layout::TPU_SCRIPTS, layout::SHARED_FILES, &startup].map(|name| self.run.dir.join(name));
+        let mut items: Vec<_> = shared.into_iter().filter(|path| path.exists()).map(|path| item(FRESH, path)).collect();
+        let sent: BTreeSet<&JobId> = jobs.iter().collect();
+        let needed: BTreeSet<&JobId> = jobs.iter().flat_map(|job| &self.run.jobs[*job].needs).collect();
+        for job in sent.union(&needed) {
+            let dir = self.run.job_dir(**job);
+            let has_run = layout::claim_file(&dir, 1).exists();
+            for entry in dir.read_dir()? {
+                let entry = entry?;
+                let is_script =
+                    layout::SCRIPTS.iter().chain([&layout::TPU_KEPT]).any(|name| entry.file_name() == *name);
+                items.push(item(
+                    if sent.contains(job) && (is_script || !has_run) { FRESH } else { WRITTEN },
+                    entry.path(),
+                ));
+            }
+        }
+        Ok(items)
+    }
+
+    fn join<'w>(&self, key: &str, workers: impl Iterator<Item = &'w str>) -> Result<()> {
+        let reply = checked(self.script(["join", key]).args(workers).run()?)?;
+        let answer = answers(&reply.stdout).last().unwrap_or_default();
+        match answer.split_once(' ').unwrap_or((answer, "")) {
+            ("joined", _) => Ok(()),
+            ("unarmed", why) => Err(Error::outside(format!("the TPU `{}` cannot delete itself: {why}", self.name))
+                .help(
+                    "give its service account the role `roles/tpu.admin`, or accept the bill with `unattended: keep`",
+                )),
+            ("unsaved", why) => {
+                Err(Error::outside(format!("the TPU `{}` cannot write to the bucket: {why}", self.name)).help(
+                    "correct `bucket`, or give the TPU's service account the role `roles/storage.objectAdmin` on it",
+                ))
+            }
+            _ => Err(failure(&reply)),
+        }
+    }
+
+    /// `verb` says from where.
+    pub(super) fn download(&self, verb: &str, jobs: &[&Asked]) -> Result<()> {
+        for jobs in jobs.chunks(MOST_AT_ONCE) {
+            let (scratch, path) = self.scratch()?;
+            let names = jobs.iter().map(|(_, id)| format!("{id}.tar"));
+            checked(self.script([verb, &path]).args(names).within(TRANSFER_TIME).run()?)?;
+            for (job, id) in jobs {
+                let verdict = self.unpack(&scratch.path().join(format!("{id}.tar")), &[*job])?;
+                self.note_verdict(id, &verdict.ok_or_else(|| cut_off(id))?)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn download_saved(&self, jobs: &[Asked]) -> Result<()> {
+        if self.wanted.bucket.is_none() {
+            return Ok(());
+        }
+        let reply = self.script(["list-saved"]).run()?;
+        let listing = if reply.stderr.contains("matched no objects") { String::new() } else { checked(reply)?.stdout };
+        let saved: BTreeSet<&str> =
+            listing.lines().filter_map(|url| url.rsplit('/').next()?.strip_suffix(".tar")).collect();
+        self.download("download-saved", &jobs.iter().filter(|(_, id)| saved.contains(id.as_str())).collect::<Vec<_>>())
+    }
+
+    /// Brings the logs of jobs that are still running.
+    pub(crate) fn fetch_logs(&self, jobs: &[JobId]) -> Result<()> {
+        let (scratch, path) = self.scratch()?;
+        let name = format!("logs-{}.tar", std::process::id());
+        checked(self.script(["logs", &name]).args(jobs.iter().map(JobId::to_string)).run()?)?;
+        checked(self.script(["download", &path, &name]).within(TRANSFER_TIME).run()?)?;
+        self.unpack(&scratch.path().join(name), jobs).map(drop)
+    }
+
+    /// Returns the archive's verdict. A done file lands last, since a job counts as ended once that is here.
+    fn unpack(&self, path: &Path, jobs: &[JobId]) -> Result<Option<String>> {
+        let mut archive = tar::Archive::new(BufReader::new(File::open(path).on_file("read", path)?));
+        let damaged = |cause: io::Error| Error::outside(format!("a download from the TPU is damaged: {cause}"));
+        let (mut verdict, mut done_files) = (None, Vec::new());
+        for entry in archive.entries().map_err(damaged)? {
+            let mut entry = entry.map_err(damaged)?;
+            let name: PathBuf =
+                entry.path().map_err(damaged)?.components().filter(|part| *part != Component::CurDir).collect();
+            let (size, mode) = (entry.size(), entry.header().mode().unwrap_or(0o644));
+            let mut text = String::new();
+            if name == Path::new("verdict") {
+                verdict = Some(entry.read_to_string(&mut text).map(|_| text.trim_end().to_owned()).map_err(damaged)?);
+            } else if !entry.header().entry_type().is_file() || !may_land(&name) {
+            } else if jobs.iter().any(|job| is_done_file(&name, *job)) {
+                entry.read_to_string(&mut text).map_err(damaged)?;
+                done_files.push((name, text));
+            } else {
+                self.run.land(&self.run.dir.join(name), &mut entry, size, mode)?;
+            }
+        }
+        // The verdict is the archive's last entry, so without it something is missing.
+        for (name, text) in done_files.iter().filter(|_| verdict.is_some()) {
+            self.run.land(&self.run.dir.join(name), &mut text.as_bytes(), text.len() as u64, 0o644)?;
+        }
+        Ok(verdict)
+    }
+}
+
+fn pack(items: &[(PathBuf, PathBuf)], target: &Path) -> io::Result<()> {
+    let mut archive = tar::Builder::new(GzEncoder::new(BufWriter::new(File::create(target)?), Compression::fast()));
+    archive.follow_symlinks(false);
+    archive.append_dir(WRITTEN, target.parent().unwrap_or(target))?;
+    for (name, path) in items {
+        // `save.sh` knows such a file by the fixed time that this gives it.
+        archive.mode(if name.starts_with(WRITTEN) { HeaderMode::Deterministic } else { HeaderMode::Complete });
+        if path.symlink_metadata()?.is_dir() {
+            archive.append_dir_all(name, path)?;
+        } else {
+            archive.append_path_with_name(path, name)?;
+        }
+    }
+    archive.into_inner()?.finish()?.flush()
+}
+
+/// A worker's public key, and `NAME,ADDRESS,HOSTKEY`. Both go into a command line.
+fn introduction(log: &str) -> Option<(&str, &str)> {
+    let (key, worker) = answers(log).last()?.split_once(' ')?;
+    let is_plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "+/=.:_-".contains(c));
+    (worker.split(',').count() == 3 && worker.split(',').chain([key]).all(is_plain)).then_some((key, worker))
+}
+
+fn may_land(name: &Path) -> bool {
+    name.components().all(|part| matches!(part, Component::Normal(_)))
+        && (name.starts_with(layout::JOBS) || name.starts_with(layout::FETCHED))
+}
+
+fn is_done_file(name: &Path, job: JobId) -> bool {
+    let attempt = name.extension().and_then(|number| number.to_str()?.parse().ok());
+    attempt.is_some_and(|attempt| name == layout::done_file(&layout::job_dir(Path::new(""), job), attempt))
+}
+
+fn cut_off(id: &str) -> Error {
+    Error::outside(format!("the download of {id}.tar from the TPU was cut off"))
+}
