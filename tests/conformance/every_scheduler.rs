@@ -8,7 +8,7 @@ use crate::site::{Scheduler, Site};
 use crate::support::eventually;
 
 on_schedulers! {
-    [direct: Direct, slurm: Slurm = "needs real Slurm", lsf: Lsf, cobalt: Cobalt, pbs: Pbs] [
+    [direct: Direct, slurm: Slurm = "needs real Slurm", lsf: Lsf, cobalt: Cobalt, pbs: Pbs, tpu: Tpu] [
         a_sweep_gives_a_table_of_metrics,
         a_success_resets_the_node,
         a_failure_keeps_its_exit_code,
@@ -38,7 +38,8 @@ reset: |
 monitors: [nvidia-smi]
 before: echo $$ >pids
 command: |
-  while read -r node; do [[ -e set-up.$node && -s nodes.1/$node.samples ]]; done <"$JOBGEN_HOSTFILE"
+  {% if platform.scheduler == "tpu" %}nodes=$JOBGEN_NODE{% else %}nodes=$(<"$JOBGEN_HOSTFILE"){% endif %}
+  for node in $nodes; do [[ -e set-up.$node && -s nodes.1/$node.samples ]]; done
   echo $$ >>pids
   touch "began.$JOBGEN_NODE_RANK"
   {% if last == "success" %}true{% elif last == "failure" %}exit 3{% else %}exec sleep 600{% endif %}
@@ -61,14 +62,12 @@ pub(crate) fn end_guarded_job(scheduler: Scheduler, nodes: usize, ending: Ending
         Ending::Failure => ("--set last=failure", "failed"),
         Ending::Limit => (site.short_limit(), "timeout"),
         // A plain host keeps no record of who sent a signal.
-        Ending::CancelByHand if scheduler == Scheduler::Direct => ("", "failed"),
+        Ending::CancelByHand if [Scheduler::Direct, Scheduler::Tpu].contains(&scheduler) => ("", "failed"),
         Ending::Cancel | Ending::CancelByHand => ("", "cancelled"),
     };
     site.submit(&format!("--set nodes={nodes} {flags}"));
-    let dir = site.job_dir(0);
-    eventually("the command has begun", || {
-        (0..nodes).all(|node| dir.join(format!("began.{node}")).exists()) || dir.join("done.1").exists()
-    });
+    let has_begun = |node| site.running_dir(0, node).join(format!("began.{node}")).exists();
+    eventually("the command has begun", || (0..nodes).all(has_begun) || site.running_dir(0, 0).join("done.1").exists());
     match ending {
         Ending::Success | Ending::Failure => {}
         Ending::Limit => site.reach_the_limit(),
@@ -176,6 +175,10 @@ fn one_query_covers_all_jobs(scheduler: Scheduler) {
 fn a_job_submitted_by_hand_is_adopted(scheduler: Scheduler) {
     let site = Site::new(scheduler, COUNTED);
     site.render("").ok();
+    if scheduler == Scheduler::Tpu {
+        site.bash("bash jobgen-runs/*/jobs/0/job.sh").exits(2).says("jobgen submit");
+        return assert_eq!(site.states(), ["rendered"]);
+    }
     site.submit_by_hand(0).ok();
     site.await_file(0, "started.1");
     site.jobgen("submit").ok().says("Nothing is left to submit");

@@ -1,4 +1,4 @@
-//! One suite that every back end must pass, and what is peculiar to LSF, Cobalt and PBS.
+//! One suite that every back end must pass, and what is peculiar to LSF, Cobalt, PBS and Cloud TPU.
 
 #[path = "../slurm/cluster.rs"]
 #[allow(dead_code, reason = "the Slurm tests use the rest")]
@@ -31,4 +31,6 @@ mod signal;
 mod site;
 mod stand_ins;
 mod steps;
+mod tpu_bill;
+mod tpu_jobs;
 mod two_nodes;

@@ -8,7 +8,8 @@ on_schedulers! {
         slurm: Slurm = "needs real Slurm",
         lsf: Lsf = "needs Open MPI",
         cobalt: Cobalt = "needs Open MPI",
-        pbs: Pbs = "needs Open MPI"
+        pbs: Pbs = "needs Open MPI",
+        tpu: Tpu
     ] [every_rank_checkpoints_and_resumes]
 }
 

@@ -9,6 +9,8 @@ use crate::support::{Outcome, Sandbox, eventually};
 
 const STAND_INS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-ins");
 
+const TPU_SHAPE: &str = "--accelerator-type=v3-8 --version=base";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Scheduler {
     Direct,
@@ -16,9 +18,10 @@ pub(crate) enum Scheduler {
     Lsf,
     Cobalt,
     Pbs,
+    Tpu,
 }
 
-use Scheduler::{Cobalt, Direct, Lsf, Pbs, Slurm};
+use Scheduler::{Cobalt, Direct, Lsf, Pbs, Slurm, Tpu};
 
 impl Scheduler {
     pub(crate) fn platform(self) -> &'static str {
@@ -28,6 +31,7 @@ impl Scheduler {
             Lsf => "lsf",
             Cobalt => "cobalt",
             Pbs => "pbs",
+            Tpu => "cloud-tpu",
         }
     }
 
@@ -35,6 +39,7 @@ impl Scheduler {
     pub(crate) fn programs(self) -> [&'static str; 3] {
         match self {
             Direct => ["bash", "ps", "kill"],
+            Tpu => ["gcloud", "gcloud", "kill"],
             Slurm => ["sbatch", "squeue", "scancel"],
             Lsf => ["bsub", "bjobs", "bkill"],
             Cobalt | Pbs => ["qsub", "qstat", "qdel"],
@@ -59,6 +64,15 @@ impl Deref for Site {
     }
 }
 
+impl Drop for Site {
+    fn drop(&mut self) {
+        if self.scheduler == Tpu {
+            // This ends what runs on any of the stand-in's workers.
+            _ = self.command("gcloud").args(["stand-in", "remove", "own"]).output();
+        }
+    }
+}
+
 impl Site {
     pub(crate) fn new(scheduler: Scheduler, yaml: &str) -> Self {
         Self::named(scheduler, "project", yaml)
@@ -73,6 +87,11 @@ impl Site {
         sandbox.install("nvidia-smi", &format!("exec '{STAND_INS}/devices/nvidia-smi' \"$@\""));
         match scheduler {
             Direct => {}
+            Tpu => {
+                sandbox.install("gcloud", &format!("exec '{STAND_INS}/tpu/gcloud' \"$@\""));
+                sandbox.write("scheduler/buckets/bucket/.exists", "");
+                sandbox.bash(&format!("gcloud compute tpus tpu-vm create own --zone=a-zone {TPU_SHAPE}")).ok();
+            }
             Slurm => {
                 let real = Cluster::Accounting.dir().join("bin/squeue");
                 let log = r#"echo "squeue $*" >>"$STAND_IN_STATE/calls""#;
@@ -88,11 +107,20 @@ impl Site {
     /// Lays these lines over the built-in profile.
     pub(crate) fn profile(&self, lines: &str) {
         let grace = if lines.contains("grace:") { "" } else { "grace: 1s\n" };
-        self.write(format!("platforms/{}.yaml", self.scheduler.platform()), format!("{grace}{lines}\n"));
+        // The tests read all that their jobs write.
+        let tpu = format!(
+            "defaults: {{outputs: ['*'], tpu: {{name: own, dir: {}}}}}\n",
+            self.path("scheduler/vm/jobgen").display()
+        );
+        let tpu = if self.scheduler == Tpu && !lines.contains("defaults:") { &tpu } else { "" };
+        self.write(format!("platforms/{}.yaml", self.scheduler.platform()), format!("{grace}{tpu}{lines}\n"));
     }
 
     /// Ten minutes are asked for unless `flags` name a time.
     pub(crate) fn render(&self, flags: &str) -> Outcome {
+        if self.scheduler == Tpu && flags.contains("nodes=2") {
+            self.set("workers", "2");
+        }
         let time = if flags.contains("time=") { "" } else { "--set time=10m" };
         self.jobgen(&format!("render -p {} {time} {flags}", self.scheduler.platform()))
     }
@@ -113,8 +141,17 @@ impl Site {
 
     #[track_caller]
     pub(crate) fn await_file(&self, job: usize, name: &str) {
-        let path = self.job_dir(job).join(name);
-        eventually(&format!("job {job} has written {name}"), || path.exists());
+        eventually(&format!("job {job} has written {name}"), || self.running_dir(job, 0).join(name).exists());
+    }
+
+    /// A job's folder as a node has it. On a TPU each has its own.
+    pub(crate) fn running_dir(&self, job: usize, node: usize) -> PathBuf {
+        if self.scheduler != Tpu {
+            return self.job_dir(job);
+        }
+        let manifest: serde_json::Value = serde_json::from_str(&self.job_file(job, "../../run.json")).unwrap();
+        let disk = if node == 0 { "/vm/".to_owned() } else { format!("/vm.{node}/") };
+        Path::new(&manifest["dir"].as_str().unwrap().replace("/vm/", &disk)).join(format!("jobs/{job}"))
     }
 
     pub(crate) fn id(&self, job: usize) -> String {
@@ -156,7 +193,7 @@ impl Site {
     /// Keeps later jobs queued while the one whose parameter `n` is 0 runs.
     pub(crate) fn run_only_the_first_job(&self) {
         match self.scheduler {
-            Direct => {}
+            Direct | Tpu => {}
             Slurm => self.profile(r#"defaults: {directives: {slurm: ["--begin=now+{{ n }}hours"]}}"#),
             _ => self.set("one-at-a-time", ""),
         }
@@ -165,7 +202,7 @@ impl Site {
     /// The flag for the shortest limit within which a job surely starts its command.
     pub(crate) fn short_limit(&self) -> &'static str {
         match self.scheduler {
-            Direct => "--set time=10s",
+            Direct | Tpu => "--set time=10s",
             Slurm => "--set time=1m",
             _ => "--set time=5m",
         }
@@ -180,20 +217,20 @@ impl Site {
 
     /// On a plain host that is a TERM to the processes that the job has listed in `pids`.
     pub(crate) fn cancel_by_hand(&self, job: usize) {
-        let target =
-            if self.scheduler == Direct { self.job_file(job, "pids").replace('\n', " ") } else { self.id(job) };
+        let pids = || self.read(self.running_dir(job, 0).join("pids")).replace('\n', " ");
+        let target = if [Direct, Tpu].contains(&self.scheduler) { pids() } else { self.id(job) };
         self.bash(&format!("{} {target}", self.scheduler.programs()[2])).ok();
     }
 
     pub(crate) fn submit_by_hand(&self, job: usize) -> Outcome {
         let line = match self.scheduler {
-            Direct => "bash job.sh",
+            Direct | Tpu => "bash job.sh",
             Slurm => "sbatch job.sh",
             Lsf => "bsub <job.sh",
             Cobalt => "qsub ./job.sh",
             Pbs => "qsub job.sh",
         };
-        Outcome::of(self.command("bash").args(["-c", line]).current_dir(self.job_dir(job)))
+        Outcome::of(self.command("bash").args(["-c", line]).current_dir(self.running_dir(job, 0)))
     }
 
     /// Leaves the scheduler with no trace of the jobs, which must have written their done files.
@@ -202,6 +239,11 @@ impl Site {
             Direct => eventually("the runner's queue is gone", || {
                 fs::remove_dir_all(self.job_dir(0).join("../../runner")).is_ok()
             }),
+            Tpu => {
+                self.wait();
+                self.bash("gcloud stand-in remove own").ok();
+                fs::remove_file(self.job_dir(0).join("../../cache.json")).unwrap();
+            }
             // The cluster is shared, so it only seems to forget.
             Slurm => ["squeue", "sacct"].into_iter().for_each(|program| self.install(program, "true")),
             _ => {

@@ -8,7 +8,8 @@ on_schedulers! {
         slurm: Slurm = "needs real Slurm",
         lsf: Lsf = "needs Open MPI",
         cobalt: Cobalt = "needs Open MPI",
-        pbs: Pbs = "needs Open MPI"
+        pbs: Pbs = "needs Open MPI",
+        tpu: Tpu
     ] [
         every_rank_gets_its_variables,
         a_failing_rank_fails_the_job,
@@ -37,13 +38,14 @@ command: |
 
 fn every_rank_gets_its_variables(scheduler: Scheduler) {
     let site = Site::new(scheduler, RANKS);
-    site.submit("");
+    site.submit("--set nodes=2");
     site.wait().ok();
-    let (hosts, dir) = (site.job_file(0, "job.hosts"), site.job_dir(0));
-    let (hosts, dir): (Vec<&str>, _) = (hosts.lines().collect(), dir.display());
+    let hosts = site.job_file(0, "job.hosts");
+    let hosts: Vec<&str> = hosts.lines().collect();
     assert_eq!(hosts.len(), 2);
     for rank in 0..4 {
         let (node, local) = (rank / 2, rank % 2);
+        let dir = site.running_dir(0, node).display().to_string();
         let expected = [
             format!("{rank} {local} 4 {node} {0} {0} {1}", hosts[node], hosts[0]),
             format!("1 {dir} {dir}/job.hosts"),
@@ -56,7 +58,7 @@ fn every_rank_gets_its_variables(scheduler: Scheduler) {
 fn a_failing_rank_fails_the_job(scheduler: Scheduler) {
     let yaml = "resources: {nodes: 2, tasks_per_node: 2}\ncommand: '[[ $JOBGEN_RANK != 3 ]] || exit 5; exec sleep 600'";
     let site = Site::new(scheduler, yaml);
-    site.submit("");
+    site.submit("--set nodes=2");
     site.wait().exits(1);
     assert_eq!(site.jobs()[0]["exit_code"], 5, "{}", site.job_file(0, "job.err"));
 }
