@@ -14,6 +14,7 @@ mod doctor;
 mod engine;
 mod error;
 mod host;
+mod import;
 mod input;
 mod load;
 mod model;

@@ -7,6 +7,7 @@ mod console;
 mod diff;
 mod doctor;
 mod energy;
+mod import;
 mod init;
 mod json;
 mod logs;
@@ -37,6 +38,11 @@ enum Command {
     /// Write a commented job file to start from
     #[command(after_help = "Example:\n  jobgen init hello")]
     Init(init::Init),
+    /// Turn a job script or a JUBE file into a job file
+    #[command(
+        after_help = "Examples:\n  jobgen import job.sh --out jobgen.yaml\n  jobgen import bench.xml --tag A100 --tag synthetic"
+    )]
+    Import(import::Import),
     /// List the platforms, show one, or write one for this machine
     #[command(after_help = "Example:\n  jobgen platforms show jureca-a100")]
     Platforms(platforms::Platforms),
@@ -128,6 +134,7 @@ impl Command {
             Self::Wait(command) => return command.run(),
             Self::Run(command) => return command.run(),
             Self::Init(command) => command.run(),
+            Self::Import(command) => command.run(),
             Self::Platforms(command) => command.run(),
             Self::Plan(command) => command.run(),
             Self::Render(command) => command.run(),

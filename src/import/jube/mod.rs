@@ -1,0 +1,229 @@
+//! A JUBE benchmark as a job file.
+//!
+//! `library` reads the files and `step` gathers what each step uses. `sweep` works out the values that JUBE would give,
+//! `spelling` finds expressions that give the same, and `writer` puts a step's keys together.
+
+mod commands;
+mod element;
+mod files;
+mod holes;
+mod library;
+mod metrics;
+mod names;
+mod parameter;
+mod schema;
+mod spelling;
+mod step;
+mod submission;
+mod sweep;
+mod tables;
+mod tags;
+mod writer;
+mod xml;
+mod yaml;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Home;
+use super::document::{Document, Entry, Value};
+use super::findings::Findings;
+use crate::error::{Error, Result};
+use crate::input::Source;
+use crate::model::Resources;
+use element::{Element, listed};
+use library::Library;
+use names::Names;
+use step::Step;
+use writer::Writer;
+
+const MOST_STEPS: usize = 100;
+
+struct Benchmark<'a> {
+    element: &'a Element,
+    /// What it and the file around it hold, among which are the sets.
+    sets: Vec<&'a Element>,
+    columns: Vec<&'a str>,
+    home: &'a Home,
+}
+
+impl Benchmark<'_> {
+    fn analysers(&self) -> impl Iterator<Item = &Element> {
+        self.element.all("analyser").chain(self.element.all("analyzer"))
+    }
+}
+
+pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findings: &mut Findings) -> Result<Document> {
+    let mut library = Library::new(&home.folder, tags);
+    let root = library.main(source, findings)?;
+    let file = Path::new(&source.name).file_name().unwrap_or_default().display();
+    let given = if tags.is_empty() { String::new() } else { format!(" with the tags {}", tags.join(", ")) };
+    let mut opening = vec![format!("Imported from {file}{given}.")];
+    let element = choose(&root, &library, source, &mut opening, findings)?;
+    opening.extend(element.all("comment").flat_map(|comment| comment.text.lines()).map(|line| line.trim().to_owned()));
+    let sets = root.children.iter().chain(&element.children).collect();
+    let benchmark = Benchmark { element, sets, columns: tables::columns(element), home };
+
+    let steps = step::all(&benchmark, &mut library, findings)?;
+    let names = Names::new(&steps);
+    let scheduler = steps.iter().find_map(|step| Some(step.submission.as_ref()?.scheduler));
+    let mut columns = HashMap::from(
+        [("jube_wp_id", "id"), ("jube_step_name", "step")].map(|(theirs, ours)| (theirs.to_owned(), ours.to_owned())),
+    );
+    let mut written = Vec::new();
+    for step in &steps {
+        let patterns = metrics::patterns(&benchmark, &step.name, &mut library, findings)?;
+        let writer = Writer::new(step, &benchmark, &names, findings);
+        written.extend(write_step(writer, &patterns, scheduler.is_some(), &mut columns));
+    }
+    if written.is_empty() {
+        return Err(element.place.error("no step is `active`, so there would be no jobs"));
+    }
+    library.tags.warn_of_unknown(tags, findings);
+    if tags.is_empty() && !library.tags.known().is_empty() {
+        opening.push(format!("No tag was given. It knows {}.", library.tags.known().join(", ")));
+    }
+
+    let identity = element.get("name").map(|name| Entry::text("name", name)).into_iter();
+    let mut paragraphs =
+        vec![identity.chain([Entry::text("platform", scheduler.map_or("local", |own| own.name()))]).collect()];
+    // Steps keep their names if other tags would give other steps.
+    if library.steps_written == 1 {
+        opening.append(&mut written[0].above);
+        paragraphs.extend(in_paragraphs(written[0].inner().to_vec()));
+    } else {
+        paragraphs.extend(in_paragraphs(take_common(&mut written)));
+        paragraphs.push(Entry::map("steps", written).into_iter().collect());
+    }
+    Ok(Document { opening, paragraphs, closing: tables::comments(&benchmark, &columns, findings) })
+}
+
+fn choose<'a>(
+    root: &'a Element,
+    library: &Library,
+    source: &Source,
+    opening: &mut Vec<String>,
+    findings: &mut Findings,
+) -> Result<&'a Element> {
+    for check in root.descendants().into_iter().filter(|element| element.name == "check_tags") {
+        if !library.tags.hold(&check.text, &check.place)? {
+            return Err(check
+                .place
+                .error(format!("this benchmark needs the tags `{}`", check.text))
+                .help("give each with --tag"));
+        }
+    }
+    let selected = |kind| {
+        root.all("selection").flat_map(|own| own.all(kind)).flat_map(|own| listed(&own.text)).collect::<Vec<_>>()
+    };
+    let (only, barred) = (selected("only"), selected("not"));
+    let mut benchmarks = root.all("benchmark").filter(|benchmark| {
+        let name = benchmark.get("name").unwrap_or_default();
+        (only.is_empty() || only.contains(&name)) && !barred.contains(&name) && benchmark.all("step").count() > 0
+    });
+    let Some(first) = benchmarks.next() else {
+        let (tags, name) = (library.tags.known(), &source.name);
+        return Err(if library.steps_written > 0 && !tags.is_empty() {
+            Error::input(format!("`{name}` has no step under these tags")).help(format!("it knows {}", tags.join(", ")))
+        } else {
+            Error::input(format!("`{name}` has no `benchmark` with a `step`"))
+                .help("give a job script, or the file that `jube run` takes")
+        });
+    };
+    if let Some(extra) = first.all("step").nth(MOST_STEPS) {
+        return Err(extra.place.error(format!("more than the limit of {MOST_STEPS} steps")));
+    }
+    for other in benchmarks {
+        let problem = format!(
+            "the benchmark `{}`: a job file holds one; choose it with `selection`",
+            other.get("name").unwrap_or_default()
+        );
+        opening.push(findings.unconverted(&other.place, &problem));
+    }
+    Ok(first)
+}
+
+/// Nothing, for a step that is never active. `columns` gains the names that `collect` will know.
+fn write_step(
+    mut writer: Writer<'_>,
+    patterns: &metrics::Patterns,
+    has_scheduler: bool,
+    columns: &mut HashMap<String, String>,
+) -> Option<Entry> {
+    let step = writer.step;
+    let selection = writer.conditions()?;
+    mark_unmatched_attributes(&mut writer, step);
+    let (directives, environment, work) = (writer.directives(), writer.environment(), writer.work());
+    let metrics = writer.metrics(patterns);
+    let [resources, params] = writer.variables();
+    let keys =
+        [&resources, &params, &metrics].into_iter().flatten().flat_map(|entry| entry.inner()).map(|entry| &*entry.key);
+    let keys: Vec<&str> = keys.chain(["tasks"]).collect();
+    for name in writer.columns {
+        let (own, replaced) =
+            (writer.names.of(name), patterns.get(*name).and_then(|(pattern, _)| metrics::own_column(pattern)));
+        let column = if keys.contains(&&*own) { Some(Resources::column(&own)) } else { replaced };
+        columns.extend(column.map(|column| ((*name).to_owned(), column.to_owned())));
+    }
+    let needs = (!step.parents.is_empty()).then(|| Entry::new("needs", Value::list(step.parents.clone())));
+    let login = (has_scheduler && step.submission.is_none()).then(|| Entry::text("login", "true"));
+    let keys = [needs, login, resources, directives, params]
+        .into_iter()
+        .flatten()
+        .chain(selection)
+        .chain(environment)
+        .chain(work)
+        .chain(metrics);
+    Some(Entry { above: writer.marks, ..Entry::new(&step.name, Value::Map(keys.collect())) })
+}
+
+fn mark_unmatched_attributes(writer: &mut Writer<'_>, step: &Step) {
+    let unmatched = [
+        ("cycles", "1", "the step runs once; write a loop, or use `retries`"),
+        ("shared", "", "jobs have no folder in common but `{{ run_dir }}`"),
+        ("export", "false", "a step's variables do not reach the next; set them under `env`"),
+        ("max_async", "0", "use `jobgen submit --max-queued`"),
+    ];
+    for (attribute, default, advice) in unmatched {
+        if step.element.get(attribute).is_some_and(|value| !value.eq_ignore_ascii_case(default)) {
+            writer.unconverted(&step.element.place, &format!("`{attribute}` of `{}`: {advice}", step.name));
+        }
+    }
+}
+
+/// Moves the resources and parameters that all steps have alike to the top level.
+fn take_common(steps: &mut [Entry]) -> Vec<Entry> {
+    let mut common = Vec::new();
+    for section in ["resources", "params", "env"] {
+        let of = |step: &Entry| {
+            step.inner().iter().filter(|key| key.key == section).flat_map(Entry::inner).cloned().collect::<Vec<_>>()
+        };
+        let all: Vec<Vec<Entry>> = steps.iter().map(of).collect();
+        let mut shared = all[0].clone();
+        shared.retain(|entry| all.iter().all(|own| own.contains(entry)));
+        for (step, mut own) in steps.iter_mut().zip(all) {
+            own.retain(|entry| !shared.contains(entry));
+            let mut own = Entry::map(section, own);
+            let keys =
+                step.inner().iter().filter_map(|key| if key.key == section { own.take() } else { Some(key.clone()) });
+            step.value = Value::Map(keys.collect());
+        }
+        common.extend(Entry::map(section, shared));
+    }
+    common
+}
+
+fn in_paragraphs(keys: Vec<Entry>) -> Vec<Vec<Entry>> {
+    let group = |entry: &Entry| match &*entry.key {
+        "resources" | "directives" => 0,
+        "params" | "where" | "repeat" => 1,
+        "metrics" => 3,
+        _ => 2,
+    };
+    let mut paragraphs = vec![Vec::new(); 4];
+    for key in keys {
+        paragraphs[group(&key)].push(key);
+    }
+    paragraphs
+}

@@ -1,0 +1,180 @@
+//! Parameters as a file defines them, and those that JUBE itself provides.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+
+use super::element::{Element, Provenance};
+use super::holes;
+use super::tags::Tags;
+use crate::error::Result;
+use crate::import::findings::Place;
+use crate::input::words;
+
+pub(super) const HOME: &str = "jube_benchmark_home";
+/// Stands for the folder of the benchmark wherever a value is worked out.
+pub(super) const SAMPLE_HOME: &str = "/jube/benchmark/home";
+const JOB_FOLDER: &str = "jube_wp_abspath";
+/// The stock parameters that become resources. The other ones are written out where they are used.
+const STOCK_RESOURCES: [&str; 8] =
+    ["nodes", "taskspernode", "tasks", "threadspertask", "timelimit", "queue", "account", "mail"];
+
+pub(super) type Definitions = IndexMap<String, Definition>;
+
+#[derive(Clone)]
+pub(super) struct Definition {
+    /// As JUBE reads it.
+    pub(super) text: String,
+    pub(super) mode: Mode,
+    pub(super) separator: String,
+    pub(super) is_exported: bool,
+    /// When a later step works it out anew.
+    pub(super) update_mode: String,
+    /// The set that the user wrote it in. Others are left out unless they are needed.
+    pub(super) set: Option<String>,
+    pub(super) is_inlined: bool,
+    pub(super) place: Place,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Mode {
+    Text,
+    Python,
+    /// Python, or `true` or `false` in any case.
+    Condition,
+    /// jobgen provides it under `name`. What is computed from it is tried with the samples.
+    Given {
+        name: String,
+        samples: &'static [&'static str],
+    },
+    /// With the reason.
+    Unconvertible(String),
+}
+
+impl Definition {
+    pub(super) fn new(text: &str, mode: Mode, place: &Place) -> Self {
+        let (separator, update_mode) = (String::new(), String::new());
+        Self {
+            text: text.to_owned(),
+            mode,
+            separator,
+            is_exported: false,
+            update_mode,
+            set: None,
+            is_inlined: false,
+            place: place.clone(),
+        }
+    }
+
+    pub(super) fn given(name: &str, samples: &'static [&'static str], place: &Place) -> Self {
+        Self::new("", Mode::Given { name: name.to_owned(), samples }, place)
+    }
+
+    /// As the step after `parent` sees it: what it says of its job, it says of the parent's.
+    pub(super) fn inherited(&self, parent: &str) -> Self {
+        if ["step", "always"].contains(&&*self.update_mode) {
+            return self.clone();
+        }
+        let text = holes::rewrite(&self.text, "$$", |name| match name {
+            JOB_FOLDER | "jube_wp_id" => Some(format!("${{{name}_{parent}}}")),
+            "jube_step_name" => Some(parent.to_owned()),
+            _ => None,
+        });
+        Self { text, ..self.clone() }
+    }
+}
+
+/// `columns` are the names that a result table shows.
+pub(super) fn of_set(set: &Element, tags: &Tags, columns: &[&str]) -> Result<Definitions> {
+    let mut definitions = Definitions::new();
+    for element in set.all("parameter") {
+        let name = element.required("name")?;
+        if !words::is_identifier(name) {
+            let error = element.place.error(format!("`{name}` cannot name a parameter"));
+            return Err(error.help("use letters, digits and `_`, and start with a letter"));
+        }
+        let is_stock = element.provenance == Provenance::Stock;
+        let mut definition = Definition {
+            separator: element.untrimmed("separator").unwrap_or(",").to_owned(),
+            is_exported: element.is_on("export"),
+            update_mode: element.get("update_mode").unwrap_or_default().to_owned(),
+            set: set.get("name").filter(|_| !is_stock).map(str::to_owned),
+            is_inlined: is_stock && !STOCK_RESOURCES.contains(&name) && !columns.contains(&name),
+            ..read(name, element, tags)
+        };
+        let on_duplicate = element.get("duplicate").filter(|own| *own != "none").or(set.get("duplicate"));
+        if let Some(earlier) = definitions.shift_remove(name).filter(|_| on_duplicate == Some("concat")) {
+            definition = concatenated(name, &earlier, definition);
+        }
+        definitions.insert(name.to_owned(), definition);
+    }
+    Ok(definitions)
+}
+
+fn read(name: &str, element: &Element, tags: &Tags) -> Definition {
+    let shown = words::shortened(&element.text.split_whitespace().collect::<Vec<_>>().join(" "), 70);
+    let mode = match element.get("mode").unwrap_or("text") {
+        "text" => Mode::Text,
+        "python" => Mode::Python,
+        "tag" => return Definition::new(tags.set.get(&element.text).map_or("", |tag| tag), Mode::Text, &element.place),
+        "env" => Mode::Unconvertible(format!("`{name}` is the variable `{shown}` of whoever runs JUBE")),
+        mode => Mode::Unconvertible(format!("`{name}` is the output of the {mode} command `{shown}`")),
+    };
+    Definition::new(&element.text, mode, &element.place)
+}
+
+/// JUBE sorts the joined values as text.
+fn concatenated(name: &str, earlier: &Definition, later: Definition) -> Definition {
+    if (&earlier.mode, &later.mode) != (&Mode::Text, &Mode::Text) {
+        return Definition { mode: Mode::Unconvertible(format!("`{name}` joins values that are computed")), ..later };
+    }
+    let values: BTreeSet<String> =
+        [earlier, &later].iter().flat_map(|own| holes::split(&own.text, &later.separator)).collect();
+    Definition { text: Vec::from_iter(values).join(&later.separator), ..later }
+}
+
+/// What `$jube_…` can name in a step. `home` is the job file's name for the folder of the benchmark.
+pub(super) fn provided(benchmark: &Element, step: &Element, home: &str) -> Definitions {
+    const UNMATCHED: [&str; 6] = [
+        "jube_benchmark_id",
+        "jube_benchmark_padid",
+        "jube_benchmark_start",
+        "jube_wp_padid",
+        "jube_wp_relpath",
+        "jube_step_suffix",
+    ];
+    let place = &step.place;
+    let fixed =
+        |text: &str| Definition { is_inlined: true, ..Definition::new(&text.replace('$', "$$"), Mode::Text, place) };
+    let definitions = [
+        ("jube_benchmark_name", fixed(benchmark.get("name").unwrap_or_default())),
+        ("jube_step_name", fixed(step.get("name").unwrap_or_default())),
+        ("jube_step_iterations", fixed(step.get("iterations").unwrap_or("1"))),
+        ("jube_step_cycles", fixed("1")),
+        ("jube_wp_cycle", fixed("0")),
+        // Exported parameters are under `env`.
+        ("jube_wp_envstr", fixed("")),
+        (HOME, Definition::given(home, &[SAMPLE_HOME], place)),
+        ("jube_benchmark_rundir", Definition::given("run_dir", &["/runs/7"], place)),
+        (JOB_FOLDER, Definition::given("job_dir", &["/runs/7/jobs/3"], place)),
+        ("jube_wp_id", Definition::given("job_id", &["0", "13"], place)),
+        ("jube_wp_iteration", Definition::given("repetition", &["0", "5"], place)),
+    ];
+    let unmatched = UNMATCHED.map(|name| (name, unmatched(name, place)));
+    definitions.into_iter().chain(unmatched).map(|(name, definition)| (name.to_owned(), definition)).collect()
+}
+
+/// What a step can say of the job that it depends on.
+pub(super) fn of_parent(parent: &str, place: &Place) -> [(String, Definition); 2] {
+    let id = format!("jube_wp_id_{parent}");
+    let folder = Definition::given(&format!("steps.{parent}.dir"), &["/runs/7/jobs/2"], place);
+    [(format!("{JOB_FOLDER}_{parent}"), folder), (id.clone(), unmatched(&id, place))]
+}
+
+fn unmatched(name: &str, place: &Place) -> Definition {
+    Definition::new(
+        "",
+        Mode::Unconvertible(format!("jobgen has nothing like `${name}`; see `run_dir`, `job_dir` and `job_id`")),
+        place,
+    )
+}

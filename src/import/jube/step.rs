@@ -1,0 +1,218 @@
+//! A step with all that it uses and inherits.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::element::{Element, listed};
+use super::library::Library;
+use super::parameter::{self, Definition, Definitions, HOME, Mode};
+use super::submission::{self, Submission};
+use super::sweep::Sweep;
+use super::{Benchmark, holes, names};
+use crate::error::Result;
+use crate::import::findings::{Findings, Place};
+use crate::import::python::{Budget, Value};
+use crate::input::words;
+
+/// As many as a job file can hold, and JUBE's own.
+const MOST_PARAMETERS: usize = 550;
+
+pub(super) struct Step {
+    pub(super) name: String,
+    pub(super) element: Element,
+    pub(super) parents: Vec<String>,
+    pub(super) sweep: Sweep,
+    /// The parameters of its sets and its parents', without those that JUBE provides.
+    definitions: Definitions,
+    /// Its `active`, and those of the steps before it.
+    pub(super) conditions: Vec<(String, Place)>,
+    pub(super) repeat: u32,
+    /// The members of its filesets.
+    pub(super) files: Vec<Element>,
+    pub(super) substitutesets: Vec<Element>,
+    pub(super) submission: Option<Submission>,
+    /// The comments that mark what was not converted.
+    pub(super) marks: Vec<String>,
+}
+
+/// The steps of a benchmark, each after those that it depends on.
+pub(super) fn all(benchmark: &Benchmark<'_>, library: &mut Library, findings: &mut Findings) -> Result<Vec<Step>> {
+    let budget = Rc::new(RefCell::new(Budget::default()));
+    let (mut waiting, mut steps): (Vec<&Element>, Vec<Step>) = (benchmark.element.all("step").collect(), Vec::new());
+    while let Some(first) = waiting.first() {
+        let missing = |element: &Element| {
+            parents(element).into_iter().find(|parent| steps.iter().all(|step| step.name != *parent))
+        };
+        let Some(ready) = waiting.iter().position(|element| missing(element).is_none()) else {
+            let parent = missing(first).unwrap_or_default();
+            let error = first.place.error(format!("this step depends on `{parent}`, which cannot come before it"));
+            return Err(error.help("check the name, the tags of that step, and that no steps wait for each other"));
+        };
+        let mut step = Step::inheriting(waiting.remove(ready), &steps, &budget, findings)?;
+        if steps.iter().any(|other| other.name == step.name) {
+            return Err(step.element.place.error(format!("there are two steps `{}` under these tags", step.name)));
+        }
+        step.use_sets(benchmark, library, &budget, findings)?;
+        step.submission = submission::find(&mut step, benchmark.home, findings)?;
+        steps.push(step);
+    }
+    Ok(steps)
+}
+
+fn parents(step: &Element) -> Vec<String> {
+    listed(step.get("depend").unwrap_or_default()).map(names::of_step).collect()
+}
+
+impl Step {
+    fn inheriting(
+        element: &Element,
+        earlier: &[Self],
+        budget: &Rc<RefCell<Budget>>,
+        findings: &mut Findings,
+    ) -> Result<Self> {
+        let (name, parents) = (names::of_step(element.required("name")?), parents(element));
+        let iterations = element.get("iterations").map_or(Ok(1), crate::input::units::positive);
+        let mut step = Self {
+            repeat: iterations.map_err(|error| error.or_at(element.place.excerpt()))?,
+            name,
+            element: element.clone(),
+            parents: parents.clone(),
+            sweep: Sweep::new(budget),
+            definitions: Definitions::new(),
+            conditions: Vec::new(),
+            files: Vec::new(),
+            substitutesets: Vec::new(),
+            submission: None,
+            marks: Vec::new(),
+        };
+        for parent in earlier.iter().filter(|other| parents.contains(&other.name)) {
+            let inherited =
+                parent.definitions.iter().map(|(name, definition)| (name.clone(), definition.inherited(&parent.name)));
+            step.definitions.extend(inherited.chain(parameter::of_parent(&parent.name, &element.place)));
+            step.conditions.extend(parent.conditions.iter().cloned());
+            if parent.repeat > 1 && step.repeat > 1 && element.get("iterations").is_some_and(|own| own != "1") {
+                let problem =
+                    format!("JUBE runs these `iterations` for each one of `{}`; here each has one", parent.name);
+                step.marks.push(findings.unconverted(&element.place, &problem));
+            }
+            step.repeat = if parent.repeat > 1 { parent.repeat } else { step.repeat };
+        }
+        step.conditions.extend(element.get("active").map(|active| (active.to_owned(), element.place.clone())));
+        step.conditions = step.conditions.into_iter().collect::<IndexMap<_, _>>().into_iter().collect();
+        Ok(step)
+    }
+
+    /// What its job script asks for, with holes.
+    pub(super) fn asked(&self, resource: &str) -> Option<&str> {
+        self.submission.as_ref()?.request.resources.get(resource).map(String::as_str)
+    }
+
+    fn use_sets(
+        &mut self,
+        benchmark: &Benchmark<'_>,
+        library: &mut Library,
+        budget: &Rc<RefCell<Budget>>,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let element = self.element.clone();
+        let inherited: Vec<String> = self.definitions.keys().cloned().collect();
+        let uses = element.all("use").flat_map(|user| listed(&user.text).map(move |name| (user, name)));
+        let (chosen, named): (Vec<_>, Vec<_>) = uses.partition(|(_, name)| name.contains('$'));
+        for (user, name) in named {
+            let set = library.set(name, user, &benchmark.sets, findings)?;
+            self.add(parameter::of_set(&set, &library.tags, &benchmark.columns)?, &inherited, findings);
+            self.add_files(set);
+        }
+        for (user, written) in chosen {
+            self.settle(benchmark, budget)?;
+            let names = self.sweep.outcomes(&self.sweep.marked(written));
+            let sets = names
+                .iter()
+                .map(|name| library.set(name, user, &benchmark.sets, findings))
+                .collect::<Result<Vec<_>>>()?;
+            let choices = sets.iter().map(|set| parameter::of_set(set, &library.tags, &benchmark.columns));
+            let choices: IndexMap<&String, Definitions> =
+                names.iter().zip(choices.collect::<Result<Vec<_>>>()?).collect();
+            if let [set] = &sets[..] {
+                self.add(choices[0].clone(), &inherited, findings);
+                self.add_files(set.clone());
+            } else if sets.is_empty() || sets.iter().any(|set| set.name != "parameterset") {
+                self.marks.push(findings.unconverted(
+                    &user.place,
+                    &format!("which set `{written}` names is not known before the jobs run"),
+                ));
+            } else {
+                self.add(chosen_by(written, &choices), &inherited, findings);
+            }
+        }
+        self.settle(benchmark, budget)
+    }
+
+    fn add_files(&mut self, set: Element) {
+        match &*set.name {
+            "fileset" => self.files.extend(set.children),
+            "substituteset" => self.substitutesets.push(set),
+            _ => {}
+        }
+    }
+
+    fn add(&mut self, definitions: Definitions, inherited: &[String], findings: &mut Findings) {
+        for (name, definition) in definitions {
+            let Some(earlier) =
+                self.definitions.get(&name).filter(|_| ["", "never"].contains(&&*definition.update_mode))
+            else {
+                self.definitions.insert(name, definition);
+                continue;
+            };
+            let is_same =
+                earlier.text == definition.text || (inherited.contains(&name) && earlier.set == definition.set);
+            if !is_same {
+                let message = format!(
+                    "`{name}` has another value in an earlier set, which JUBE does not allow; the earlier one is kept"
+                );
+                findings.warn_with(message, |message| definition.place.error(message));
+            }
+        }
+    }
+
+    fn settle(&mut self, benchmark: &Benchmark<'_>, budget: &Rc<RefCell<Budget>>) -> Result<()> {
+        let home = if benchmark.home.holds_job_file() { "project_dir" } else { HOME };
+        let mut definitions = parameter::provided(benchmark.element, &self.element, home);
+        definitions.extend(self.definitions.clone());
+        if definitions.len() > MOST_PARAMETERS {
+            return Err(self.element.place.error("this step has more than the limit of 500 parameters"));
+        }
+        self.sweep = Sweep::new(budget);
+        self.sweep.extend(definitions);
+        Ok(())
+    }
+}
+
+/// The parameters of several sets, of which the value of `selector` picks one, each as a look-up in Python.
+fn chosen_by(selector: &str, choices: &IndexMap<&String, Definitions>) -> Definitions {
+    let quoted = |text: &str| Value::Text(text.to_owned()).written().unwrap_or_default();
+    let mut merged = Definitions::new();
+    for (name, first) in choices.values().flatten() {
+        let rows = choices.iter().map(|(set, definitions)| {
+            let own = definitions.get(name).filter(|own| own.mode == Mode::Text && own.separator == first.separator)?;
+            holes::references(&own.text)
+                .next()
+                .is_none_or(|_| !own.text.contains('\\'))
+                .then(|| format!("{}: {}", quoted(set), quoted(&own.text)))
+        });
+        let (text, mode) = match rows.collect::<Option<Vec<_>>>() {
+            Some(rows) => (format!("{{{}}}[{}]", rows.join(", "), quoted(selector)), Mode::Python),
+            None => (
+                String::new(),
+                Mode::Unconvertible(format!(
+                    "`{name}` is not plain text in every set that `{}` names",
+                    words::one_line(selector)
+                )),
+            ),
+        };
+        merged.insert(name.clone(), Definition { text, mode, set: Some(selector.to_owned()), ..first.clone() });
+    }
+    merged
+}

@@ -1,0 +1,283 @@
+//! What JUBE would make of a step's parameters: for each, its values at every combination of those that it reads.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use indexmap::{IndexMap, IndexSet};
+use regex::{Captures, Regex};
+
+use super::holes;
+use super::parameter::{Definition, Definitions, Mode};
+use crate::import::python::{self, Budget, Expr, Value};
+use crate::input::{units, value, words};
+
+const MOST_COMBINATIONS: usize = 10_000;
+
+static INDIRECT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(\$+)\{(\w*)\$(?:\{(\w+)\}(\w*)|(\w+)())\}"));
+
+#[derive(Clone)]
+pub(super) struct Sweep {
+    pub(super) definitions: Definitions,
+    /// Each after those that it reads.
+    pub(super) variables: IndexMap<String, Variable>,
+    budget: Rc<RefCell<Budget>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Variable {
+    pub(super) form: Form,
+    /// The constants by which a look-up or conditional was settled.
+    pub(super) settled_by: Vec<String>,
+    pub(super) inputs: Vec<String>,
+    pub(super) table: IndexMap<Vec<String>, Vec<String>>,
+    pub(super) certainty: Certainty,
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Form {
+    #[default]
+    Given,
+    /// With holes.
+    Text(String),
+    /// Unless it is Python only once its holes are filled.
+    Python(Option<Expr>),
+    Unconverted(String),
+}
+
+/// How far the values in a table are the real ones.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Certainty {
+    #[default]
+    All,
+    /// There were too many to try all.
+    Some,
+    /// They come from made-up folders and job numbers.
+    Samples,
+    /// They come from a value that was not converted.
+    None,
+}
+
+impl Variable {
+    pub(super) fn values(&self) -> IndexSet<&str> {
+        self.table.values().flatten().map(String::as_str).collect()
+    }
+
+    fn sampled(form: Form, samples: &[&str], certainty: Certainty) -> Self {
+        let table = IndexMap::from([(Vec::new(), samples.iter().map(|sample| (*sample).to_owned()).collect())]);
+        Self { form, table, certainty, ..Self::default() }
+    }
+
+    fn unconverted(problem: String) -> Self {
+        Self::sampled(Form::Unconverted(problem), &["12"], Certainty::None)
+    }
+}
+
+impl Sweep {
+    pub(super) fn new(budget: &Rc<RefCell<Budget>>) -> Self {
+        Self { definitions: Definitions::new(), variables: IndexMap::new(), budget: budget.clone() }
+    }
+
+    pub(super) fn extend(&mut self, definitions: Definitions) {
+        let names: Vec<String> = definitions.keys().cloned().collect();
+        self.definitions.extend(definitions);
+        names.iter().for_each(|name| self.visit(name, &mut Vec::new()));
+    }
+
+    fn visit(&mut self, name: &str, open: &mut Vec<String>) {
+        if self.variables.contains_key(name) || open.iter().any(|other| other == name) {
+            return;
+        }
+        open.push(name.to_owned());
+        for input in holes::names(&self.marked(&self.definitions[name].text)) {
+            self.visit(input, open);
+        }
+        open.pop();
+        let variable = self.examine(&self.definitions[name], &format!("`{name}`"));
+        self.variables.insert(name.to_owned(), variable);
+    }
+
+    /// Text as JUBE reads it, with a hole for each parameter.
+    pub(super) fn marked(&self, written: &str) -> String {
+        let direct = INDIRECT.replace_all(written, |found: &Captures<'_>| {
+            let (whole, [dollars, start, inner, end]) = found.extract();
+            let inner = self.definitions.get(inner).filter(|inner| inner.mode == Mode::Text && dollars.len() % 2 == 1);
+            let inner = inner.filter(|inner| inner.text.chars().all(words::is_name_character));
+            inner.map_or_else(|| whole.to_owned(), |inner| format!("{dollars}{{{start}{}{end}}}", inner.text))
+        });
+        holes::rewrite(&direct, "$", |name| {
+            let definition = self.definitions.get(name)?;
+            Some(if definition.is_inlined { self.marked(&definition.text) } else { holes::hole(name) })
+        })
+    }
+
+    /// A `${size_$case}` whose name differs from job to job.
+    pub(super) fn open_indirection<'a>(&self, written: &'a str) -> Option<&'a str> {
+        INDIRECT.captures_iter(written).find_map(|found| {
+            let (whole, [dollars, start, _, _]) = found.extract();
+            let may_be_ours = dollars.len() % 2 == 1 && self.definitions.keys().any(|name| name.starts_with(start));
+            (may_be_ours && self.marked(whole).contains("${")).then_some(whole)
+        })
+    }
+
+    /// `subject` is what a message calls it.
+    pub(super) fn examine(&self, definition: &Definition, subject: &str) -> Variable {
+        match &definition.mode {
+            Mode::Given { samples, .. } => Variable::sampled(Form::Given, samples, Certainty::Samples),
+            Mode::Unconvertible(problem) => Variable::unconverted(problem.clone()),
+            _ => self
+                .computed(definition)
+                .unwrap_or_else(|problem| Variable::unconverted(format!("{subject}: {problem}"))),
+        }
+    }
+
+    fn computed(&self, definition: &Definition) -> Result<Variable, String> {
+        if let Some(indirect) = self.open_indirection(&definition.text) {
+            return Err(format!("the name in `{indirect}` is itself computed"));
+        }
+        let mut text = self.marked(&definition.text);
+        if holes::names(&text).any(|input| !self.variables.contains_key(input)) {
+            return Err("its value depends on itself; write `$$NAME` for a variable of the shell".to_owned());
+        }
+        let (form, settled_by) =
+            if definition.mode == Mode::Text { (Form::Text(text.clone()), Vec::new()) } else { self.settled(&text) };
+        if let Form::Text(settled) = &form {
+            text.clone_from(settled);
+        }
+        let inputs: Vec<String> = holes::names(&text).map(str::to_owned).collect::<IndexSet<_>>().into_iter().collect();
+        let is_python = matches!(form, Form::Python(_));
+        // One made-up number can stand for another in arithmetic, but no made-up text for a key.
+        let unknown = inputs.iter().find(|input| self.variables[*input].certainty == Certainty::None);
+        if let Some(unknown) = unknown.filter(|_| is_python && text.contains(['"', '\''])) {
+            return Err(format!(
+                "it is computed from `{unknown}`; give that a value in the JUBE file, and import again"
+            ));
+        }
+        let (combinations, certainty) = self.combinations(&inputs)?;
+        let items = if is_python { vec![text] } else { holes::split(&text, &definition.separator) };
+        let mut table = IndexMap::new();
+        for combination in combinations {
+            let mut values = Vec::new();
+            for item in &items {
+                let filled = self.filled(item, &inputs, &combination)?;
+                let value = if is_python { self.evaluated(&filled, &definition.mode)? } else { filled };
+                values.extend(holes::split(&value, &definition.separator));
+            }
+            table.insert(combination, values);
+        }
+        Ok(Variable { form, settled_by, inputs, table, certainty })
+    }
+
+    /// A choice by a constant word, such as the system's name, is made here, so that its axes stay readable.
+    fn settled(&self, text: &str) -> (Form, Vec<String>) {
+        let Ok(expr) = python::parse(text) else { return (Form::Python(None), Vec::new()) };
+        let asked = RefCell::new(IndexSet::new());
+        let known = |name: &str| {
+            let word = self.constant(name).filter(|word| value::number(word).is_none())?;
+            asked.borrow_mut().insert(format!("{name} = {word}"));
+            Some(word.to_owned())
+        };
+        let branch = python::settle(&expr, &known, &mut self.budget.borrow_mut());
+        let settled_by =
+            if std::ptr::eq(branch, &raw const expr) { Vec::new() } else { asked.into_inner().into_iter().collect() };
+        // JUBE fills the holes before Python reads the quotes and escapes.
+        let is_read_as_it_is = |name: &str| {
+            let upsets =
+                |value: &&str| value.contains(['\\', '"', '\n']) || (value.contains('\'') && text.contains('\''));
+            self.variables.get(name).is_some_and(|variable| !variable.values().iter().any(upsets))
+        };
+        match branch {
+            Expr::Literal(Value::Text(inner)) if holes::names(inner).all(is_read_as_it_is) => {
+                (Form::Text(inner.clone()), settled_by)
+            }
+            _ => (Form::Python(Some(branch.clone())), settled_by),
+        }
+    }
+
+    fn filled(&self, text: &str, inputs: &[String], values: &[String]) -> Result<String, String> {
+        let value = |name: &str| inputs.iter().position(|input| input == name).map_or("", |at| &values[at]);
+        self.budget
+            .borrow_mut()
+            .spend(1 + (text.len() + holes::names(text).map(|name| value(name).len()).sum::<usize>()))?;
+        Ok(holes::map(text, str::to_owned, |name| value(name).to_owned()))
+    }
+
+    fn evaluated(&self, text: &str, mode: &Mode) -> Result<String, String> {
+        let truth = ["false", "true"].iter().position(|word| text.eq_ignore_ascii_case(word));
+        let value = || python::evaluate(text, &mut self.budget.borrow_mut());
+        match (mode, truth) {
+            (Mode::Condition, Some(truth)) => Value::Bool(truth == 1).shown(),
+            (Mode::Condition, None) => Value::Bool(value()?.is_true()).shown(),
+            _ => value()?.shown(),
+        }
+    }
+
+    /// The sets of values that `names` take together.
+    pub(super) fn combinations(&self, names: &[String]) -> Result<(IndexSet<Vec<String>>, Certainty), String> {
+        let needed = self.closure(names.iter().map(String::as_str));
+        let order: IndexMap<&str, &Variable> = self
+            .variables
+            .iter()
+            .map(|(name, variable)| (name.as_str(), variable))
+            .filter(|(name, _)| needed.contains(*name))
+            .collect();
+        let pick = |point: &[&String], names: &[String]| -> Vec<String> {
+            names.iter().filter_map(|name| Some((*point.get(order.get_index_of(name.as_str())?)?).clone())).collect()
+        };
+        let (mut points, mut certainty): (Vec<Vec<&String>>, _) = (vec![Vec::new()], Certainty::All);
+        for variable in order.values() {
+            self.budget.borrow_mut().spend(points.len() * (1 + variable.inputs.len().min(50)))?;
+            certainty = certainty.max(variable.certainty);
+            let mut longer = Vec::new();
+            for mut point in points {
+                let Some((last, others)) =
+                    variable.table.get(&pick(&point, &variable.inputs)).and_then(|values| values.split_last())
+                else {
+                    continue;
+                };
+                longer.extend(others.iter().take(MOST_COMBINATIONS).map(|value| [&point[..], &[value]].concat()));
+                point.push(last);
+                longer.push(point);
+                if longer.len() > MOST_COMBINATIONS {
+                    certainty = certainty.max(Certainty::Some);
+                    break;
+                }
+            }
+            points = longer;
+        }
+        Ok((points.iter().map(|point| pick(point, names)).collect(), certainty))
+    }
+
+    /// `names` and all that they read.
+    pub(super) fn closure<'a>(&'a self, names: impl Iterator<Item = &'a str>) -> HashSet<&'a str> {
+        let (mut found, mut waiting) = (HashSet::new(), names.collect::<Vec<_>>());
+        while let Some(name) = waiting.pop() {
+            if let Some(variable) = self.variables.get(name).filter(|_| found.insert(name)) {
+                waiting.extend(variable.inputs.iter().map(String::as_str));
+            }
+        }
+        found
+    }
+
+    pub(super) fn constant(&self, name: &str) -> Option<&str> {
+        let variable = self.variables.get(name).filter(|variable| variable.certainty == Certainty::All)?;
+        let mut values = variable.table.values().flatten();
+        values.next().filter(|first| values.all(|other| other == *first)).map(String::as_str)
+    }
+
+    /// What a text with holes can come to, samples included. Nothing, if that is not known.
+    pub(super) fn outcomes(&self, text: &str) -> IndexSet<String> {
+        let inputs: Vec<String> = holes::names(text).map(str::to_owned).collect();
+        let known = self.combinations(&inputs).ok().filter(|(_, certainty)| *certainty != Certainty::None);
+        let combinations = known.map(|(combinations, _)| combinations).unwrap_or_default();
+        let whole = combinations.iter().filter(|combination| combination.len() == inputs.len());
+        whole.filter_map(|combination| self.filled(text, &inputs, combination).ok()).collect()
+    }
+
+    /// The one outcome of a text, if it has only one.
+    pub(super) fn outcome(&self, text: &str) -> Option<String> {
+        let mut outcomes = self.outcomes(text);
+        outcomes.pop().filter(|_| outcomes.is_empty())
+    }
+}

@@ -1,0 +1,236 @@
+//! One step as the keys of a job file.
+
+use std::collections::HashSet;
+
+use super::names::Names;
+use super::parameter::{Definition, HOME, Mode};
+use super::spelling::{Condition, Speller};
+use super::step::Step;
+use super::sweep::Certainty;
+use super::{Benchmark, holes};
+use crate::import::document::{Entry, Value};
+use crate::import::findings::{Findings, Place};
+use crate::import::python::quoted;
+use crate::import::{Home, script};
+use crate::model::Resources;
+use crate::render::word;
+
+pub(super) struct Writer<'a> {
+    pub(super) step: &'a Step,
+    pub(super) home: &'a Home,
+    pub(super) names: &'a Names,
+    pub(super) columns: &'a [&'a str],
+    pub(super) findings: &'a mut Findings,
+    pub(super) speller: Speller,
+    /// The parameters that the job needs in order to run.
+    pub(super) used: HashSet<String>,
+    /// The parameters that only its results need.
+    pub(super) reported: HashSet<String>,
+    pub(super) marks: Vec<String>,
+}
+
+impl<'a> Writer<'a> {
+    pub(super) fn new(
+        step: &'a Step,
+        benchmark: &'a Benchmark<'_>,
+        names: &'a Names,
+        findings: &'a mut Findings,
+    ) -> Self {
+        let mut speller = Speller::new();
+        speller.catch_up(&step.sweep, names);
+        let asked = step.submission.iter().flat_map(|submission| &submission.request.marks);
+        let marks = step.marks.iter().chain(asked).cloned().collect();
+        let (used, reported) = (HashSet::new(), HashSet::new());
+        Self {
+            step,
+            home: benchmark.home,
+            names,
+            columns: &benchmark.columns,
+            findings,
+            speller,
+            used,
+            reported,
+            marks,
+        }
+    }
+
+    pub(super) fn unconverted(&mut self, place: &Place, problem: &str) {
+        let mark = self.findings.unconverted(place, problem);
+        self.marks.push(mark);
+    }
+
+    pub(super) fn template(&mut self, text: &str, filters: impl Fn(&str) -> String) -> String {
+        self.used.extend(holes::names(text).map(str::to_owned));
+        self.speller.template(text, filters)
+    }
+
+    pub(super) fn text(&mut self, text: &str) -> String {
+        self.template(text, |_| String::new())
+    }
+
+    fn raw_if(&mut self, text: &str, is_code: impl Fn(&str) -> bool) -> String {
+        let variables = &self.step.sweep.variables;
+        let may_be_code = |name: &str| {
+            variables
+                .get(name)
+                .is_none_or(|own| own.certainty == Certainty::None || own.values().iter().any(|value| is_code(value)))
+        };
+        self.template(text, |name| if may_be_code(name) { " | raw" } else { "" }.to_owned())
+    }
+
+    /// JUBE pastes a value in as code. Where that comes to the same, it is left to jobgen to quote.
+    pub(super) fn code(&mut self, text: &str) -> String {
+        self.raw_if(text, |value| word(value) != value)
+    }
+
+    /// For the keys in which only the variables that the job file spells are expanded.
+    pub(super) fn expanding(&mut self, text: &str) -> String {
+        self.raw_if(text, |value| value.contains('$'))
+    }
+
+    /// One word for bash, in which wildcards and variables work.
+    pub(super) fn path(&mut self, text: &str) -> String {
+        let escape = |character: char| {
+            let is_meant = character.is_alphanumeric() || "_-./+:@%,=*?[]${}~".contains(character);
+            if is_meant { character.to_string() } else { format!("\\{character}") }
+        };
+        let escaped = holes::map(text, |text| text.chars().map(escape).collect(), holes::hole);
+        self.raw_if(&escaped, |value| value.contains(['$', '*', '?']))
+    }
+
+    pub(super) fn condition(&mut self, written: &str, place: &Place) -> Condition {
+        let variable = self.step.sweep.examine(&Definition::new(written, Mode::Condition, place), "`active`");
+        self.used.extend(variable.inputs.iter().cloned());
+        self.speller.condition(&variable).unwrap_or_else(|problem| {
+            self.unconverted(place, &problem);
+            Condition::When(refusal(&problem))
+        })
+    }
+
+    /// `where`, or nothing at all for a step that is never active.
+    pub(super) fn conditions(&mut self) -> Option<Vec<Entry>> {
+        let mut conditions = Vec::new();
+        for (written, place) in &self.step.conditions {
+            match self.condition(written, place) {
+                Condition::Always => {}
+                Condition::Never => return None,
+                Condition::When(condition) => conditions.push(condition),
+            }
+        }
+        let conditions = (!conditions.is_empty()).then(|| Entry::new("where", Value::axis(conditions)));
+        let repeat = (self.step.repeat > 1).then(|| Entry::text("repeat", self.step.repeat.to_string()));
+        Some(conditions.into_iter().chain(repeat).collect())
+    }
+
+    pub(super) fn directives(&mut self) -> Option<Entry> {
+        let submission = self.step.submission.as_ref()?;
+        script::directives(
+            submission.scheduler,
+            submission.request.directives.iter().map(|item| self.text(item)).collect(),
+        )
+    }
+
+    pub(super) fn environment(&mut self) -> Option<Entry> {
+        let step = self.step;
+        let mut entries = Vec::new();
+        for (name, _) in step.sweep.definitions.iter().filter(|(_, definition)| definition.is_exported) {
+            let text = step.sweep.marked(&format!("${name}"));
+            // A job script has its exports in double quotes.
+            let value = if step.submission.is_some() { self.expanding(&text) } else { self.text(&text) };
+            entries.push(Entry::text(name, value));
+        }
+        if let Some(submission) = &step.submission {
+            entries.extend(submission.request.array.iter().flat_map(|array| array.environment(&submission.command)));
+        }
+        Entry::map("env", entries)
+    }
+
+    /// `resources` and `params`. They come last, when it is known which are needed.
+    pub(super) fn variables(&mut self) -> [Option<Entry>; 2] {
+        let step = self.step;
+        let mut resources = Vec::new();
+        for resource in Resources::NAMES {
+            let parameter = step.sweep.definitions.keys().find(|name| self.names.resource(name) == Some(resource));
+            match (parameter, step.asked(resource)) {
+                (Some(name), _) => _ = self.used.insert(name.clone()),
+                (None, Some(asked)) => resources.push(Entry::text(resource, self.text(asked))),
+                (None, None) => {}
+            }
+        }
+        let needed = step.sweep.closure(self.used.iter().map(String::as_str));
+        let shown = self.reported.iter().map(String::as_str).chain(self.columns.iter().copied());
+        let written = step
+            .sweep
+            .definitions
+            .iter()
+            .filter(|(name, definition)| definition.set.is_some() && !self.is_left_out(name));
+        let wanted =
+            step.sweep.closure(written.map(|(name, _)| name.as_str()).chain(shown).chain(needed.iter().copied()));
+        let wanted: Vec<(&String, bool)> = step
+            .sweep
+            .definitions
+            .keys()
+            .filter(|name| wanted.contains(name.as_str()))
+            .map(|name| (name, needed.contains(name.as_str())))
+            .collect();
+        let mut params = Vec::new();
+        for (name, is_needed) in wanted {
+            match (self.entry(name, is_needed), self.names.resource(name)) {
+                (Some(_), Some("tasks")) if self.names.is_absorbed(name) => {}
+                (Some(entry), Some(_)) => resources.push(Entry { heading: None, ..entry }),
+                (entry, _) => params.extend(entry),
+            }
+        }
+        params.extend(step.submission.iter().flat_map(|submission| &submission.request.array).map(script::Array::axis));
+        resources.sort_by_key(|entry| Resources::NAMES.iter().position(|name| *name == entry.key));
+        [Entry::map("resources", resources), Entry::map("params", params)]
+    }
+
+    /// Those whose text is in the directives now, and those that only repeat the folder of a job before this one.
+    fn is_left_out(&self, name: &str) -> bool {
+        let sweep = &self.step.sweep;
+        let reads = sweep.closure([name].into_iter());
+        let is_of_parent =
+            reads.iter().any(|input| input.starts_with("jube_wp_abspath_") || input.starts_with("jube_wp_id_"));
+        let is_axis = sweep.variables[name].table.values().any(|values| values.len() > 1);
+        !is_axis && (is_of_parent || self.names.is_absorbed(name))
+    }
+
+    fn entry(&mut self, name: &str, is_needed: bool) -> Option<Entry> {
+        let (definition, own) = (&self.step.sweep.definitions[name], self.speller.name(name).to_owned());
+        if own == HOME {
+            return Some(Entry::text(HOME, self.home.absolute()));
+        }
+        let entry = match self.speller.spellings.get(name).filter(|_| !definition.is_inlined)? {
+            Ok(spelling) => Entry { beside: spelling.comment.clone(), ..Entry::new(&own, spelling.value.clone()) },
+            // A label can wait, but no job may run on a value that was never there.
+            Err(problem) => Entry {
+                above: vec![self.findings.unconverted(&definition.place, problem)],
+                ..Entry::text(
+                    &own,
+                    if is_needed {
+                        format!("{{{{ {} }}}}", refusal(&format!("`{own}` needs a value")))
+                    } else {
+                        "TODO".to_owned()
+                    },
+                )
+            },
+        };
+        if own != name && self.names.resource(name).is_none() {
+            let message = format!("`{name}` is `{own}` in the job file, since jobgen has its own use for that name");
+            self.findings.warn_with(message, |message| definition.place.error(message));
+        }
+        let renamed = (own != name).then(|| format!("JUBE's {name}"));
+        let comments: Vec<String> = renamed.into_iter().chain(entry.beside.clone()).collect();
+        Some(Entry {
+            beside: Some(comments.join(", ")).filter(|text| !text.is_empty()),
+            heading: definition.set.clone(),
+            ..entry
+        })
+    }
+}
+
+/// An expression that stops `plan` and `render`.
+fn refusal(problem: &str) -> String {
+    format!("throw(message={})", quoted(&format!("not converted from JUBE: {problem}")))
+}

@@ -1,0 +1,274 @@
+//! Python as an expression of a job file. The two differ in corners, so a caller must compare their values.
+
+use super::format::{self, Piece};
+use super::{Expr, HOLE, Loop, Value};
+
+/// How tightly Tera binds.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Binding {
+    Choice,
+    Or,
+    And,
+    Not,
+    Comparison,
+    Sum,
+    Product,
+    Power,
+    Filter,
+    Atom,
+}
+
+struct Code(String, Binding);
+
+impl Code {
+    fn at_least(self, binding: Binding) -> String {
+        if self.1 < binding { format!("({})", self.0) } else { self.0 }
+    }
+
+    fn filtered(self, filter: &str) -> Self {
+        Self(format!("{} | {filter}", self.at_least(Binding::Filter)), Binding::Filter)
+    }
+}
+
+pub(in crate::import) struct Translator<'a> {
+    /// What a job file calls a hole.
+    pub(in crate::import) name_of: &'a dyn Fn(&str) -> String,
+    /// Whether to spell out the conversions that most values do without.
+    pub(in crate::import) is_careful: bool,
+}
+
+pub(in crate::import) fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'").replace('\n', r"\n").replace('\t', r"\t"))
+}
+
+impl Translator<'_> {
+    pub(in crate::import) fn value(&self, expr: &Expr) -> Option<String> {
+        self.code(expr).map(|code| code.0)
+    }
+
+    /// For text that `separator` splits into an axis: the list of its parts.
+    pub(in crate::import) fn list(&self, expr: &Expr, separator: &str) -> Option<String> {
+        match expr {
+            Expr::Method { on, name, arguments, .. }
+                if name == "join"
+                    && matches!(&**on, Expr::Literal(Value::Text(joint)) if joint.trim() == separator) =>
+            {
+                self.value(&printed_items(arguments.first()?))
+            }
+            _ => Some(self.as_text(expr)?.filtered(&format!("split(pat={})", quoted(separator))).0),
+        }
+    }
+
+    fn operand(&self, expr: &Expr, binding: Binding) -> Option<String> {
+        self.code(expr).map(|code| code.at_least(binding))
+    }
+
+    /// Where only a number will do, though a parameter may hold it as text.
+    fn whole(&self, expr: &Expr) -> Option<String> {
+        let code = self.code(expr)?;
+        Some(if self.is_careful && matches!(expr, Expr::Hole(_)) { code.filtered("int") } else { code }.0)
+    }
+
+    fn listed(&self, items: &[Expr]) -> Option<Code> {
+        let items: Vec<String> = items.iter().map(|item| self.value(item)).collect::<Option<_>>()?;
+        Some(Code(format!("[{}]", items.join(", ")), Binding::Atom))
+    }
+
+    fn as_text(&self, expr: &Expr) -> Option<Code> {
+        let code = self.code(expr)?;
+        let is_bare = !self.is_careful && matches!(expr, Expr::Literal(_)) && !code.0.contains('\'');
+        Some(if is_text(expr) && !is_bare { code } else { code.filtered("str") })
+    }
+
+    fn code(&self, expr: &Expr) -> Option<Code> {
+        let atom = |text: String| Code(text, Binding::Atom);
+        Some(match expr {
+            Expr::Literal(Value::Text(text)) => self.text(text),
+            Expr::Literal(Value::Bool(truth)) => atom(truth.to_string()),
+            Expr::Literal(number @ (Value::Int(_) | Value::Float(_))) => atom(number.shown().ok()?),
+            Expr::Name(name) => atom(name.clone()),
+            Expr::Hole(name) => atom((self.name_of)(name)),
+            Expr::List(items) | Expr::Tuple(items) => self.listed(items)?,
+            Expr::Dict(entries) => {
+                let entries =
+                    entries.iter().map(|(key, value)| Some(format!("{}: {}", self.value(key)?, self.value(value)?)));
+                atom(format!("{{{}}}", entries.collect::<Option<Vec<_>>>()?.join(", ")))
+            }
+            Expr::Unary("not", operand) => {
+                Code(format!("not {}", self.operand(operand, Binding::Filter)?), Binding::Not)
+            }
+            Expr::Unary("-", operand) => Code(format!("-{}", self.operand(operand, Binding::Atom)?), Binding::Product),
+            Expr::Binary(sign, left, right) => self.binary(sign, left, right)?,
+            Expr::Compare(first, others) => self.comparisons(first, others)?,
+            Expr::Choice(parts) => {
+                let [condition, yes, no] = &**parts;
+                let (condition, yes) = (self.operand(condition, Binding::Or)?, self.operand(yes, Binding::Or)?);
+                Code(format!("{yes} if {condition} else {}", self.operand(no, Binding::Or)?), Binding::Choice)
+            }
+            Expr::Index(value, index) => {
+                atom(format!("{}[{}]", self.operand(value, Binding::Atom)?, self.whole(index)?))
+            }
+            Expr::Slice(value, bounds) => {
+                let bounds = bounds.iter().take(if bounds[2].is_some() { 3 } else { 2 });
+                let bounds = bounds.map(|bound| bound.as_ref().map_or(Some(String::new()), |bound| self.value(bound)));
+                atom(format!(
+                    "{}[{}]",
+                    self.operand(value, Binding::Atom)?,
+                    bounds.collect::<Option<Vec<_>>>()?.join(":")
+                ))
+            }
+            Expr::Call(name, arguments) => self.call(name, arguments)?,
+            Expr::Method { on, name, arguments, named } => self.method(on, name, arguments, named)?,
+            Expr::Comprehension { item, loops, .. } => self.comprehension(item, loops)?,
+            Expr::Literal(_) | Expr::Unary(..) => return None,
+        })
+    }
+
+    fn text(&self, text: &str) -> Code {
+        let parts = text.split(HOLE).enumerate().filter(|(_, part)| !part.is_empty());
+        let code = |(index, part): (usize, &str)| {
+            Code(if index % 2 == 0 { quoted(part) } else { (self.name_of)(part) }, Binding::Atom)
+        };
+        match joined(parts.map(code).collect()) {
+            lone @ Code(_, Binding::Atom) if self.is_careful && text.contains(HOLE) => lone.filtered("str"),
+            code => code,
+        }
+    }
+
+    fn binary(&self, sign: &str, left: &Expr, right: &Expr) -> Option<Code> {
+        use Binding::{And, Atom, Not, Or, Power, Product, Sum};
+        let (binding, on_left, on_right) = match sign {
+            "+" if is_text(left) || is_text(right) => return Some(joined(vec![self.code(left)?, self.code(right)?])),
+            "or" => (Or, Or, And),
+            "and" => (And, And, Not),
+            "+" | "-" => (Sum, Sum, Product),
+            "*" | "/" | "//" | "%" => (Product, Product, Power),
+            "**" => (Power, Atom, Atom),
+            _ => return None,
+        };
+        Some(Code(format!("{} {sign} {}", self.operand(left, on_left)?, self.operand(right, on_right)?), binding))
+    }
+
+    fn comparisons(&self, first: &Expr, others: &[(&str, Expr)]) -> Option<Code> {
+        let lefts = std::iter::once(first).chain(others.iter().map(|(_, right)| right));
+        let pairs = lefts.zip(others).map(|(left, (sign, right))| {
+            Some(format!("{} {sign} {}", self.operand(left, Binding::Sum)?, self.operand(right, Binding::Sum)?))
+        });
+        let binding = if others.len() == 1 { Binding::Comparison } else { Binding::And };
+        // The middle of a chain is written twice, and chains within chains would double without end.
+        Some(Code(pairs.collect::<Option<Vec<_>>>()?.join(" and "), binding)).filter(|code| code.0.len() < 2000)
+    }
+
+    fn call(&self, name: &str, arguments: &[Expr]) -> Option<Code> {
+        Some(match (name, arguments) {
+            ("int", [Expr::Binary("/", left, right)]) if !self.is_careful => self.binary("//", left, right)?,
+            ("int", [value]) if self.is_careful => self.code(value)?.filtered("float | round(method='floor') | int"),
+            ("int" | "float" | "abs", [value]) => self.code(value)?.filtered(name),
+            ("str", [value]) => self.code(value)?.filtered("str"),
+            ("len", [value]) => self.code(value)?.filtered("length"),
+            ("sorted", [value]) => self.code(value)?.filtered("sort"),
+            ("round", [value]) => self.code(value)?.filtered("round | int"),
+            ("round", [value, digits]) => {
+                self.code(value)?.filtered(&format!("round(precision={})", self.value(digits)?))
+            }
+            ("min" | "max", [values]) => self.code(values)?.filtered(name),
+            ("min" | "max", _) => self.listed(arguments)?.filtered(name),
+            ("pow", [base, power]) => self.binary("**", base, power)?,
+            ("list" | "bool", [value]) => self.code(value)?,
+            ("range", _) => {
+                let names: &[&str] = if arguments.len() == 1 { &["end"] } else { &["start", "end", "step_by"] };
+                let arguments =
+                    names.iter().zip(arguments).map(|(name, value)| Some(format!("{name}={}", self.whole(value)?)));
+                Code(format!("range({})", arguments.collect::<Option<Vec<_>>>()?.join(", ")), Binding::Atom)
+            }
+            _ => return None,
+        })
+    }
+
+    fn method(&self, on: &Expr, name: &str, arguments: &[Expr], named: &[(String, Expr)]) -> Option<Code> {
+        let filter = match (name, arguments, on) {
+            ("format", _, Expr::Literal(Value::Text(pattern))) => return self.format(pattern, arguments, named),
+            ("join", [items], _) => {
+                return Some(self.code(&printed_items(items))?.filtered(&format!("join(sep={})", self.value(on)?)));
+            }
+            ("get", [key, default], _) => {
+                return Some(self.code(on)?.filtered(&format!(
+                    "get(key={}, default={})",
+                    self.value(key)?,
+                    self.value(default)?
+                )));
+            }
+            ("split", [], _) => "split(pat=' ')".to_owned(),
+            ("split", [separator], _) => format!("split(pat={})", self.value(separator)?),
+            ("replace", [old, new], _) => format!("replace(from={}, to={})", self.value(old)?, self.value(new)?),
+            ("lower" | "upper", [], _) => name.to_owned(),
+            ("strip", [], _) => "trim".to_owned(),
+            _ => return None,
+        };
+        Some(self.code(on)?.filtered(&filter))
+    }
+
+    fn format(&self, pattern: &str, arguments: &[Expr], named: &[(String, Expr)]) -> Option<Code> {
+        let (mut parts, mut unnamed, mut length) = (Vec::new(), 0, 0);
+        for piece in format::pieces(pattern).ok()? {
+            parts.push(match piece {
+                Piece::Text("") => continue,
+                Piece::Text(text) => self.text(text),
+                Piece::Field { name, spec: "" | "d" | "s" } => {
+                    self.code(format::argument(name, &mut unnamed, arguments, named)?)?
+                }
+                Piece::Field { .. } => return None,
+            });
+            // An argument may be used many times, and hold a format itself.
+            length = Some(length + parts.last()?.0.len()).filter(|length| *length < 2000)?;
+        }
+        Some(joined(parts))
+    }
+
+    fn comprehension(&self, item: &Expr, loops: &[Loop]) -> Option<Code> {
+        let [Loop { names, source, conditions }] = loops else { return None };
+        let ([name], [] | [_]) = (&names[..], &conditions[..]) else { return None };
+        let condition = conditions
+            .iter()
+            .map(|own| Some(format!(" if {}", self.operand(own, Binding::Or)?)))
+            .collect::<Option<String>>()?;
+        let (item, source) = (self.operand(item, Binding::Or)?, self.operand(source, Binding::Or)?);
+        Some(Code(format!("[{item} for {name} in {source}{condition}]"), Binding::Atom))
+    }
+}
+
+fn joined(mut parts: Vec<Code>) -> Code {
+    if parts.len() < 2 {
+        return parts.pop().unwrap_or_else(|| Code(quoted(""), Binding::Atom));
+    }
+    let parts: Vec<String> = parts.into_iter().map(|part| part.at_least(Binding::Filter)).collect();
+    Code(parts.join(" ~ "), Binding::Product)
+}
+
+fn is_text(expr: &Expr) -> bool {
+    match expr {
+        Expr::Literal(Value::Text(_)) => true,
+        Expr::Call(name, _) => name == "str",
+        Expr::Method { name, .. } => !["get", "split", "index", "count"].contains(&name.as_str()),
+        Expr::Binary("+", left, right) => is_text(left) || is_text(right),
+        Expr::Choice(parts) => is_text(&parts[1]) && is_text(&parts[2]),
+        _ => false,
+    }
+}
+
+/// The items of a `join`, without the `str` that only Python needs.
+fn printed_items(items: &Expr) -> Expr {
+    match items {
+        Expr::Call(name, arguments) => match &arguments[..] {
+            [Expr::Name(function), source] if name == "map" && function == "str" => source.clone(),
+            _ => items.clone(),
+        },
+        Expr::Comprehension { item, loops, .. } => match &**item {
+            Expr::Call(name, arguments) if name == "str" && arguments.len() == 1 => {
+                Expr::Comprehension { item: Box::new(arguments[0].clone()), loops: loops.clone(), is_list: true }
+            }
+            _ => items.clone(),
+        },
+        _ => items.clone(),
+    }
+}

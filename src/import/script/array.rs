@@ -1,0 +1,74 @@
+//! A job array as an axis.
+
+use std::collections::BTreeSet;
+
+use super::options::Setting;
+use super::request::{Reader, is_variable};
+use crate::error::Result;
+use crate::import::document::{Entry, Value};
+
+const MOST_INDICES: usize = 1_000_000;
+const INDEX: &str = "{{ index }}";
+
+pub(in crate::import) struct Array {
+    indices: BTreeSet<u32>,
+    /// The variable in which the scheduler gives the index.
+    variable: &'static str,
+    at_once: Option<u32>,
+}
+
+/// Reads `1,4-10:2%3`.
+pub(super) fn read(reader: &mut Reader<'_>, text: &str, variable: &'static str, from: &Setting) -> Result<()> {
+    if is_variable(text) {
+        reader.unconverted(from, "the size of this job array is a parameter; make its index an axis");
+        return Ok(());
+    }
+    let array = parse(text, variable).ok_or_else(|| from.refusal(text, "up to a million indices, such as 1,4-10:2"))?;
+    reader.request.array = Some(array);
+    Ok(())
+}
+
+fn parse(text: &str, variable: &'static str) -> Option<Array> {
+    let (ranges, at_once) = match text.split_once('%') {
+        Some((ranges, at_once)) => (ranges, Some(at_once.parse().ok()?)),
+        None => (text, None),
+    };
+    let mut indices = Vec::new();
+    for range in ranges.split(',') {
+        let (ends, step) = range.split_once(':').unwrap_or((range, "1"));
+        let (first, last) = ends.split_once('-').unwrap_or((ends, ends));
+        let step = step.parse().ok().filter(|step| *step > 0)?;
+        indices.extend(
+            (first.parse::<u32>().ok()?..=last.parse().ok()?).step_by(step).take(MOST_INDICES + 1 - indices.len()),
+        );
+    }
+    (1..=MOST_INDICES).contains(&indices.len()).then(|| Array {
+        indices: indices.into_iter().collect(),
+        variable,
+        at_once,
+    })
+}
+
+impl Array {
+    pub(in crate::import) fn axis(&self) -> Entry {
+        let limit = self.at_once.map(|most| format!("; `jobgen submit --max-queued {most}` keeps to {most} at once"));
+        let values = Value::axis(self.indices.iter().map(u32::to_string).collect());
+        Entry::new("index", values).beside(format!("the job array{}", limit.unwrap_or_default()))
+    }
+
+    /// The variables that the scheduler would have set: the index, and those that `body` reads.
+    pub(in crate::import) fn environment(&self, body: &str) -> Vec<Entry> {
+        let shown = |index: Option<&u32>| index.map(u32::to_string).unwrap_or_default();
+        let others = [
+            ("SLURM_ARRAY_TASK_COUNT", self.indices.len().to_string()),
+            ("SLURM_ARRAY_TASK_MIN", shown(self.indices.first())),
+            ("SLURM_ARRAY_TASK_MAX", shown(self.indices.last())),
+            // Like the array's id, the run's name is the same for all of its jobs and new each time.
+            ("SLURM_ARRAY_JOB_ID", "{{ run_dir | basename }}".to_owned()),
+            ("LSB_JOBINDEX_END", shown(self.indices.last())),
+        ];
+        let read =
+            others.into_iter().filter(|(name, _)| body.contains(name)).map(|(name, value)| Entry::text(name, value));
+        [Entry::text(self.variable, INDEX)].into_iter().chain(read).collect()
+    }
+}

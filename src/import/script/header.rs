@@ -1,0 +1,134 @@
+//! Tells a script's directives from its body, by the rules of its scheduler.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+
+use super::options::{self, Setting};
+use crate::error::{Error, Result};
+use crate::import::findings::{Findings, Place};
+use crate::input::{Source, units};
+use crate::model::SchedulerKind;
+
+pub(in crate::import) struct Script {
+    pub(in crate::import) scheduler: SchedulerKind,
+    pub(super) settings: Vec<Setting>,
+    /// What follows `#!`.
+    pub(super) interpreter: Option<String>,
+    /// The comments among the directives.
+    pub(super) comments: Vec<String>,
+    pub(in crate::import) body: String,
+}
+
+struct Line<'a> {
+    text: &'a str,
+    start: usize,
+}
+
+pub(super) fn is_comment(line: &str) -> bool {
+    line.trim().is_empty() || line.trim_start().starts_with('#')
+}
+
+/// The scheduler that a line is meant for, whether or not that would read it.
+fn addressee(line: &str) -> Option<SchedulerKind> {
+    static PREFIX: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^\s*#\s*(SBATCH|BSUB|COBALT|PBS)\s*-"));
+    let word = PREFIX.captures(line)?.get(1)?.as_str();
+    SchedulerKind::ALL.into_iter().find(|kind| kind.directive_prefix().is_some_and(|prefix| prefix[1..] == *word))
+}
+
+/// The options on a line that has the form of a directive.
+fn options_on(line: &str, scheduler: SchedulerKind) -> Option<&str> {
+    let rest = match scheduler {
+        SchedulerKind::Direct => None,
+        SchedulerKind::Slurm => line.strip_prefix("#SBATCH"),
+        SchedulerKind::Cobalt => line.strip_prefix("#COBALT").filter(|rest| rest.starts_with(' ')),
+        SchedulerKind::Pbs => line.trim_start().strip_prefix("#PBS"),
+        SchedulerKind::Lsf => {
+            let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("BSUB");
+            rest.filter(|rest| rest.trim_start().starts_with(['-', '–', '—']))
+        }
+    };
+    rest.filter(|rest| rest.is_empty() || rest.starts_with(|first: char| first.is_whitespace() || first == '-'))
+}
+
+impl Script {
+    /// Without a `scheduler`, the one that most directives address is taken.
+    pub(in crate::import) fn read(
+        source: &Arc<Source>,
+        scheduler: Option<SchedulerKind>,
+        findings: &mut Findings,
+    ) -> Result<Self> {
+        let lines = source.text.split_inclusive('\n').scan(0, |next, text| {
+            let start = std::mem::replace(next, *next + text.len());
+            Some(Line { text: text.trim_end_matches('\n'), start })
+        });
+        let mut lines = lines.collect::<Vec<_>>().into_iter().peekable();
+        let scheduler = scheduler.unwrap_or_else(|| most_addressed(source, findings));
+        let interpreter =
+            lines.next_if(|line| line.text.starts_with("#!")).map(|line| line.text[2..].trim().to_owned());
+        let mut is_reading = scheduler != SchedulerKind::Cobalt || interpreter.is_some();
+        let (mut settings, mut comments, mut body) = (Vec::new(), Vec::new(), Vec::<&str>::new());
+        let mut has_command = false;
+        while let Some(line) = lines.next() {
+            let place = Place::Span(source.clone(), line.start..line.start + line.text.len());
+            let Some(text) = options_on(line.text, scheduler).filter(|_| is_reading) else {
+                warn_if_unread(line.text, &place, scheduler, findings);
+                has_command |= !is_comment(line.text);
+                is_reading &= scheduler == SchedulerKind::Lsf || (scheduler != SchedulerKind::Cobalt && !has_command);
+                body.push(line.text);
+                continue;
+            };
+            let mut text = text.to_owned();
+            while matches!(scheduler, SchedulerKind::Lsf | SchedulerKind::Pbs) && text.ends_with('\\') {
+                text.pop();
+                text.extend(lines.next().map(|line| line.text));
+            }
+            settings.extend(options::read(&text, &place, scheduler)?);
+            if !has_command {
+                let worded = body.drain(..).map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
+                comments.extend(worded.map(str::to_owned));
+            }
+        }
+        let body: String =
+            body.into_iter().skip_while(|line| line.trim().is_empty()).flat_map(|line| [line, "\n"]).collect();
+        Ok(Self { scheduler, settings, interpreter, comments, body: format!("{}\n", body.trim_end_matches('\n')) })
+    }
+
+    /// Adds options of the submit command, which beat the directives.
+    pub(in crate::import) fn add_options(&mut self, text: &str, place: &Place) -> Result<()> {
+        options::read(text, place, self.scheduler).map(|settings| self.settings.extend(settings))
+    }
+}
+
+fn most_addressed(source: &Source, findings: &mut Findings) -> SchedulerKind {
+    let count = |kind: &SchedulerKind| {
+        let is_addressed = |line: &&str| options_on(line, *kind).is_some() || addressee(line) == Some(*kind);
+        source.text.lines().filter(is_addressed).count()
+    };
+    let most = SchedulerKind::ALL.into_iter().rev().max_by_key(count).filter(|kind| count(kind) > 0);
+    most.unwrap_or_else(|| {
+        let message = format!("`{}` has no #SBATCH, #BSUB, #COBALT or #PBS line, so it asks for nothing", source.name);
+        findings.warn(Error::input(message).help("set `platform` and `resources` in the job file"));
+        SchedulerKind::Direct
+    })
+}
+
+fn warn_if_unread(line: &str, place: &Place, scheduler: SchedulerKind, findings: &mut Findings) {
+    let Some(addressee) = addressee(line) else { return };
+    if addressee != scheduler {
+        let message =
+            format!("the lines for {} are left as comments: the job is for {}", addressee.name(), scheduler.name());
+        findings.warn_with(message, |message| place.error(message));
+        return;
+    }
+    let rule = match scheduler {
+        // A space after the `#` is a usual way to switch a directive off.
+        _ if line.trim_start()[1..].starts_with(char::is_whitespace) => return,
+        SchedulerKind::Cobalt => "Cobalt reads only the unbroken run of `#COBALT ` lines right after `#!`",
+        _ if options_on(line, scheduler).is_none() => "a directive has to start its line",
+        _ => "directives end at the first command",
+    };
+    findings.warn_with(format!("`{}` had no effect, and is left as a comment", line.trim()), |message| {
+        place.error(message).note(rule).help("if you want it, add it under `resources` or `directives`")
+    });
+}

@@ -1,0 +1,120 @@
+//! The options of `bsub`.
+
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use regex::Regex;
+
+use super::array;
+use super::options::{Setting, Word};
+use super::request::{Reader, is_count};
+use crate::error::Result;
+use crate::input::units;
+
+const FLAGS: &str = "B H I Ip Is IS ISp ISs IX K N Ne ar hl r rn ti tty ul x XF";
+/// The longer names that start like an option of one letter, whose value may be attached.
+const LONG_NAMES: &str = "Ep Jd Lp alloc_flags app clusters cn_cu cn_mem core_isolation csm cwd data datachk datagrp \
+    eligible_pend_time env eo eptl ext extsched freq gpu json jsdl jsm ln_mem ln_slots mig network nnodes notify oo \
+    outdir pack ptl sla smt sp stage step_cgroup wa We wt";
+/// The options whose value is a name, so that `-qshort` has one attached.
+const NAMING: &str = "GJPUgmqu";
+
+pub(super) fn word(word: &str) -> Word<'_> {
+    let is_among = |names: &str| names.split(' ').any(|name| name == &word[1..]);
+    let (letter, rest) = word.split_at(word.ceil_char_boundary(2));
+    let looks_like_name = rest.chars().all(|character| character.is_ascii_lowercase() || character == '_');
+    if is_among(FLAGS) {
+        Word::Flag(word.to_owned())
+    } else if is_among(LONG_NAMES) || rest.is_empty() || (looks_like_name && !NAMING.contains(&letter[1..])) {
+        Word::Open(word.to_owned())
+    } else {
+        Word::Attached(letter.to_owned(), rest)
+    }
+}
+
+pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
+    if let Some(name) = reader.take("-J") {
+        let (own, indices) = name.text().split_once('[').unwrap_or((name.text(), ""));
+        if !indices.is_empty() {
+            array::read(reader, &indices.replacen(']', "", 1), "LSB_JOBINDEX", &name)?;
+        }
+        reader.keep(name.with(own));
+    }
+    reader.take_name_and_folder("-J", "-cwd");
+    reader.drop_logs(&["-o", "-oo", "-e", "-eo"]);
+    reader.take_words(&[("-q", "queue"), ("-P", "account"), ("-U", "reservation"), ("-u", "mail")])?;
+    if reader.has("mail") {
+        reader.take("-N");
+    }
+    if let Some(exclusive) = reader.take("-x") {
+        reader.set("exclusive", "true", &exclusive);
+    }
+    // A limit for a kind of host is scaled by the speed of the others.
+    if let Some(time) = reader.take("-W")
+        && (time.text().contains('/') || !reader.set_time(time.text(), &time)?)
+    {
+        reader.keep(time);
+    }
+    if let Some(nodes) = reader.take("-nnodes") {
+        reader.set_count("nodes", nodes.text(), &nodes)?;
+        let warning = nodes.place.error("jobgen asks LSF for these nodes with `-n` and `span[ptile]`, not `-nnodes`");
+        reader.findings.warn(warning.help("if your site insists on it, move `nodes` to `directives` as `-nnodes N`"));
+    }
+    let has_range = match reader.take("-n") {
+        Some(slots) if slots.text().contains(',') => {
+            reader.keep(slots);
+            true
+        }
+        Some(slots) => reader.set_count("tasks", slots.text(), &slots).map(|()| false)?,
+        None => false,
+    };
+    requirements(reader, has_range)?;
+    reader.spread_tasks();
+    reader.take("-gpu").map_or(Ok(()), |gpus| take_gpus(reader, &gpus))
+}
+
+/// Each section of each `-R`, such as `span[ptile=4]`, becomes a resource or a directive of its own.
+fn requirements(reader: &mut Reader<'_>, has_range: bool) -> Result<()> {
+    static SECTION: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(\w+)\[([^\[\]]*)\]"));
+    let mut sections: IndexMap<String, (String, Setting)> = IndexMap::new();
+    for setting in reader.take_all("-R") {
+        if !SECTION.replace_all(setting.text(), "").trim().is_empty() {
+            reader.keep(setting);
+            continue;
+        }
+        for (_, [name, content]) in SECTION.captures_iter(setting.text()).map(|found| found.extract()) {
+            let joined = match (name, sections.get(name)) {
+                ("select", Some((earlier, _))) => format!("({earlier}) && ({content})"),
+                ("rusage", Some((earlier, _))) => format!("{earlier}:{content}"),
+                _ => content.trim().to_owned(),
+            };
+            sections.insert(name.to_owned(), (joined, setting.clone()));
+        }
+    }
+    for (name, (content, setting)) in sections {
+        let between = |start: &str, end: &str| content.strip_prefix(start)?.strip_suffix(end);
+        let count = |start: &str, end: &str| between(start, end).filter(|count| is_count(count));
+        match (&*name, count("ptile=", ""), count("core(", ")"), between("mem=", "/host")) {
+            ("span", Some(each), ..) if reader.has("tasks") => reader.set_count("tasks_per_node", each, &setting)?,
+            ("span", ..) if content == "hosts=1" && !has_range => reader.set("nodes", "1", &setting),
+            ("affinity", _, Some(cores), _) => reader.set_count("cpus_per_task", cores, &setting)?,
+            ("rusage", .., Some(memory)) if reader.set_memory(memory, &setting) => {}
+            _ => reader.keep(setting.with(format!("{name}[{content}]"))),
+        }
+    }
+    Ok(())
+}
+
+fn take_gpus(reader: &mut Reader<'_>, gpus: &Setting) -> Result<()> {
+    let (counts, others): (Vec<&str>, Vec<&str>) = gpus.text().split(':').partition(|part| part.starts_with("num="));
+    match counts.last().map(|count| count["num=".len()..].trim_end_matches("/host")) {
+        Some(count) if is_count(count) => {
+            reader.set_count("gpus_per_node", count, gpus)?;
+            if !others.is_empty() {
+                reader.keep(gpus.with(others.join(":")));
+            }
+        }
+        _ => reader.keep(gpus.clone()),
+    }
+    Ok(())
+}

@@ -1,0 +1,86 @@
+//! A Slurm, LSF, Cobalt or PBS script as a job file.
+
+mod array;
+mod body;
+mod cobalt;
+mod header;
+mod lsf;
+mod options;
+mod pbs;
+mod request;
+mod slurm;
+mod times;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub(super) use array::Array;
+pub(super) use body::command;
+pub(super) use header::Script;
+pub(super) use request::Request;
+pub(super) use times::seconds;
+
+use super::Home;
+use super::document::{Document, Entry, Value, literal};
+use super::findings::Findings;
+use crate::error::{Error, Result};
+use crate::input::Source;
+use crate::model::{Resources, SchedulerKind};
+
+const OWN_LOGS: &str = "Each job's output goes to job.out and job.err in its own folder; `jobgen logs` prints it.";
+
+/// jobgen submits from the job's own folder, so these would no longer name the script's.
+const SUBMIT_FOLDERS: [&str; 3] = ["SLURM_SUBMIT_DIR", "LS_SUBCWD", "PBS_O_WORKDIR"];
+
+pub(super) fn convert(source: &Arc<Source>, home: &Home, findings: &mut Findings) -> Result<Document> {
+    let script = Script::read(source, None, findings)?;
+    if script.body.lines().all(header::is_comment) {
+        return Err(Error::input(format!("`{}` has no commands, so there is no job to import", source.name)));
+    }
+    let request = Request::read(&script, findings)?;
+    body::warn_of_arguments(source, &script, findings);
+    let file = Path::new(&source.name);
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+    let mut opening = vec![format!("Imported from {}.", file.file_name().unwrap_or_default().display())];
+    opening.extend((!request.logs.is_empty()).then(|| OWN_LOGS.to_owned()));
+    opening.extend(request.marks.iter().chain(&script.comments).cloned());
+
+    let platform = if script.scheduler == SchedulerKind::Direct { "local" } else { script.scheduler.name() };
+    let identity =
+        vec![Entry::text("name", request.name.as_deref().unwrap_or(&stem)), Entry::text("platform", platform)];
+
+    let resources = Resources::NAMES.into_iter().filter_map(|name| {
+        let entry = Entry::text(name, literal(request.resources.get(name)?));
+        Some(Entry { beside: request.comments.get(name).cloned(), ..entry })
+    });
+    let directives = directives(script.scheduler, request.directives.iter().map(|item| literal(item)).collect());
+    let asked = Entry::map("resources", resources.collect()).into_iter().chain(directives).collect();
+
+    let submit_folders = SUBMIT_FOLDERS.iter().filter(|name| script.body.contains(**name));
+    let mut env: Vec<Entry> = submit_folders.map(|name| Entry::text(name, home.absolute())).collect();
+    env.extend(request.array.iter().flat_map(|array| array.environment(&script.body)));
+    let params = Entry::map("params", request.array.iter().map(Array::axis).collect());
+
+    let run = vec![
+        Entry::text("workdir", workdir(request.workdir.as_deref(), home)),
+        Entry::text("launcher", "none").beside("the command runs once, on the first node, as the script did"),
+        Entry::text("command", literal(&command(&script, &request))),
+    ];
+    let paragraphs = vec![identity, asked, params.into_iter().chain(Entry::map("env", env)).collect(), run];
+    Ok(Document { opening, paragraphs, closing: Vec::new() })
+}
+
+pub(super) fn directives(scheduler: SchedulerKind, items: Vec<String>) -> Option<Entry> {
+    let list = (!items.is_empty()).then(|| Entry::new(scheduler.name(), Value::list(items)));
+    Entry::map("directives", list.into_iter().collect())
+}
+
+fn workdir(asked: Option<&str>, home: &Home) -> String {
+    let relative = asked.map(|path| path.trim_start_matches("./")).filter(|path| !["", "."].contains(path));
+    match relative {
+        Some(path) if path.starts_with('/') || home.holds_job_file() => literal(path),
+        Some(path) => format!("{}/{}", home.absolute(), literal(path)),
+        None if home.holds_job_file() => ".".to_owned(),
+        None => home.absolute(),
+    }
+}

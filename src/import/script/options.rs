@@ -1,0 +1,133 @@
+//! Splits a directive into options and their values, as the submit command would.
+
+use super::{cobalt, lsf, pbs, slurm};
+use crate::error::{Error, Result};
+use crate::import::findings::Place;
+use crate::input::words;
+use crate::model::SchedulerKind;
+
+#[derive(Clone)]
+pub(super) struct Setting {
+    /// In the one spelling that the scheduler's module knows.
+    pub(super) option: String,
+    pub(super) value: Option<String>,
+    pub(super) place: Place,
+    pub(super) comment: Option<String>,
+}
+
+/// What a word that starts with `-` holds.
+pub(super) enum Word<'a> {
+    Flag(String),
+    /// A flag, and more of them run together.
+    Flags(String, &'a str),
+    Attached(String, &'a str),
+    /// The next word is its value.
+    Open(String),
+}
+
+impl Setting {
+    pub(super) fn text(&self) -> &str {
+        self.value.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn with(&self, value: impl Into<String>) -> Self {
+        Self { value: Some(value.into()), ..self.clone() }
+    }
+
+    pub(super) fn refusal(&self, value: &str, wanted: &str) -> Error {
+        let error = self.place.error(format!("`{}` takes {wanted}, but has `{}`", self.option, words::one_line(value)));
+        if value.contains('$') {
+            error.help("a scheduler expands no variable in a directive; write the value")
+        } else {
+            error
+        }
+    }
+}
+
+/// `-x`, `-xVALUE` or `-xyz`, where `flags` are the letters that take no value.
+pub(super) fn short<'a>(word: &'a str, flags: &str, name: impl FnOnce(&str) -> String) -> Word<'a> {
+    let (option, rest) = word.split_at(word.ceil_char_boundary(2));
+    match (flags.contains(&option[1..]), rest) {
+        (true, "") => Word::Flag(name(option)),
+        (true, _) => Word::Flags(name(option), rest),
+        (false, "") => Word::Open(name(option)),
+        (false, _) => Word::Attached(name(option), rest),
+    }
+}
+
+pub(super) fn read(text: &str, place: &Place, scheduler: SchedulerKind) -> Result<Vec<Setting>> {
+    let (mut words, comment) =
+        split(text, scheduler).ok_or_else(|| place.error("a quote on this line is not closed"))?;
+    words.reverse();
+    let mut settings = Vec::new();
+    while let Some(word) = words.pop() {
+        if !word.starts_with('-') || word.trim_start_matches('-').is_empty() {
+            return Err(stray(&word, place, scheduler));
+        }
+        let understood = match scheduler {
+            SchedulerKind::Slurm => slurm::word(&word).map_err(|message| place.error(message))?,
+            SchedulerKind::Lsf => lsf::word(&word),
+            SchedulerKind::Cobalt => cobalt::word(&word),
+            SchedulerKind::Pbs | SchedulerKind::Direct => pbs::word(&word),
+        };
+        let (option, value) = match understood {
+            Word::Flag(option) => (option, None),
+            Word::Flags(option, others) if others.len() < 8 => {
+                words.push(format!("-{others}"));
+                (option, None)
+            }
+            Word::Flags(..) => return Err(stray(&word, place, scheduler)),
+            Word::Attached(option, value) => (option, Some(value.to_owned())),
+            // A flag that is new to us is told by the option after it.
+            Word::Open(option) => {
+                (option, words.pop_if(|next| !next.starts_with('-') || !next.contains(char::is_alphabetic)))
+            }
+        };
+        settings.push(Setting { option, value, place: place.clone(), comment: None });
+    }
+    if let Some(last) = settings.last_mut() {
+        last.comment = comment;
+    }
+    Ok(settings)
+}
+
+fn stray(word: &str, place: &Place, scheduler: SchedulerKind) -> Error {
+    let shown = words::shortened(&words::one_line(word), 60);
+    if scheduler == SchedulerKind::Slurm && ["hetjob", "packjob", ":"].contains(&word) {
+        return place.error("jobgen has no heterogeneous jobs").help("import each component as a script of its own");
+    }
+    let help = match word.chars().next() {
+        Some('–' | '—' | '\u{a0}') => {
+            "this is a typographic dash or space, as text copied from a page may hold; type a plain one"
+        }
+        Some('#') => "Cobalt allows no comment after a directive",
+        _ if scheduler == SchedulerKind::Cobalt => "a value cannot hold a space here, even in quotes",
+        _ => "put a value that holds a space in quotes",
+    };
+    place.error(format!("`{shown}` is not an option, so {} would refuse this script", scheduler.name())).help(help)
+}
+
+/// The words of a directive and its comment, unless a quote is left open.
+fn split(text: &str, scheduler: SchedulerKind) -> Option<(Vec<String>, Option<String>)> {
+    if scheduler == SchedulerKind::Cobalt {
+        return Some((text.split_ascii_whitespace().map(str::to_owned).collect(), None));
+    }
+    let (mut words, mut word, mut quote, mut comment) = (Vec::new(), None::<String>, None, None);
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        match (character, quote) {
+            ('\\', _) if scheduler != SchedulerKind::Lsf => word.get_or_insert_default().extend(characters.next()),
+            (_, Some(open)) if character == open => quote = None,
+            ('"' | '\'', None) => (quote, word) = (Some(character), word.or(Some(String::new()))),
+            // To Slurm, a comment may start in the middle of a word.
+            ('#', None) if word.is_none() || scheduler == SchedulerKind::Slurm => {
+                comment = Some(characters.as_str().trim_start_matches('#').trim().to_owned());
+                break;
+            }
+            (_, None) if character.is_ascii_whitespace() => words.extend(word.take()),
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    quote.is_none().then_some((words, comment.filter(|comment| !comment.is_empty())))
+}

@@ -1,0 +1,147 @@
+//! The options of `sbatch`.
+
+use super::array;
+use super::options::{self, Setting, Word};
+use super::request::{Reader, is_count};
+use crate::error::Result;
+use crate::input::Text;
+use crate::model::SchedulerKind;
+use crate::model::dialect::Directive;
+
+/// Those whose value, if they have one, must follow a `=`.
+const FLAGS: &str = "contiguous exclusive get-user-env hold ignore-pbs nice no-kill no-requeue overcommit oversubscribe \
+    parsable propagate quiet reboot requeue spread-job test-only use-min-nodes verbose wait";
+/// Needed in full, since any start that fits only one option names it.
+const OTHERS: &str = "account acctg-freq array batch bb bbf begin chdir cluster-constraint clusters comment constraint \
+    container core-spec cores-per-socket cpu-freq cpus-per-gpu cpus-per-task deadline delay-boot dependency distribution \
+    error exclude export export-file extra extra-node-info gid gpu-bind gpu-freq gpus gpus-per-node gpus-per-socket \
+    gpus-per-task gres gres-flags hint input job-name kill-on-invalid-dep licenses mail-type mail-user mcs-label mem \
+    mem-bind mem-per-cpu mem-per-gpu mincpus network nodefile nodelist nodes ntasks ntasks-per-core ntasks-per-gpu \
+    ntasks-per-node ntasks-per-socket open-mode output partition power prefer priority profile qos reservation signal \
+    sockets-per-node switches tasks-per-node thread-spec threads-per-core time time-min tmp uid wait-all-nodes wckey wrap";
+
+pub(super) fn word(word: &str) -> Result<Word<'_>, String> {
+    let Some(long) = word.strip_prefix("--") else { return Ok(options::short(word, "HkOQsvW", long_form)) };
+    let (start, value) = long.split_once('=').map_or((long, None), |(start, value)| (start, Some(value)));
+    let known = FLAGS.split(' ').chain(OTHERS.split(' '));
+    let fitting: Vec<&str> = known.filter(|name| name.starts_with(start)).collect();
+    let name = match fitting[..] {
+        [only] => only,
+        [first, second, ..] if !fitting.contains(&start) => {
+            return Err(format!("`--{start}` could be `--{first}` or `--{second}`, so slurm would refuse this script"));
+        }
+        _ => start,
+    };
+    let option = format!("--{}", if name == "tasks-per-node" { "ntasks-per-node" } else { name });
+    Ok(match value {
+        Some(value) => Word::Attached(option, value),
+        None if FLAGS.split(' ').any(|flag| flag == name) => Word::Flag(option),
+        None => Word::Open(option),
+    })
+}
+
+fn long_form(short: &str) -> String {
+    // The dialect names only the options that it allows.
+    let refused = [("-a", "--array"), ("-D", "--chdir"), ("-e", "--error"), ("-o", "--output")];
+    match refused.iter().find(|(option, _)| *option == short) {
+        Some((_, long)) => (*long).to_owned(),
+        None => Directive::read(SchedulerKind::Slurm, &Text::named("the script", short))
+            .map_or_else(|_| short.to_owned(), |directive| directive.option),
+    }
+}
+
+pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
+    reader.take_name_and_folder("--job-name", "--chdir");
+    reader.drop_logs(&["--output", "--error", "--open-mode"]);
+    reader.take("--parsable");
+    reader.take_words(&[
+        ("--partition", "queue"),
+        ("--account", "account"),
+        ("--qos", "qos"),
+        ("--reservation", "reservation"),
+        ("--mail-user", "mail"),
+    ])?;
+    counts(reader)?;
+    gpus(reader)?;
+    if let Some(time) = reader.take("--time") {
+        let is_unlimited = ["-1", "infinite", "unlimited"].contains(&&*time.text().to_lowercase());
+        if is_unlimited || !reader.set_time(time.text(), &time)? {
+            reader.keep(time);
+        }
+    }
+    if let Some(memory) = reader.take("--mem") {
+        let unit = if memory.text().ends_with(|last: char| last.is_ascii_digit()) { "M" } else { "" };
+        // 0 asks for all that a node has.
+        if !reader.set_memory(&format!("{}{unit}", memory.text()), &memory) {
+            reader.keep(memory);
+        }
+    }
+    match reader.take("--exclusive") {
+        Some(exclusive) if exclusive.value.is_none() => reader.set("exclusive", "true", &exclusive),
+        Some(partly) => reader.keep(partly),
+        None => {}
+    }
+    let usual_mail = if reader.has("mail") { "END,FAIL" } else { "NONE" };
+    if let Some(events) = reader.take("--mail-type").filter(|events| !events.text().eq_ignore_ascii_case(usual_mail)) {
+        reader.keep(events);
+    }
+    reader
+        .take("--array")
+        .map_or(Ok(()), |indices| array::read(reader, indices.text(), "SLURM_ARRAY_TASK_ID", &indices))
+}
+
+fn counts(reader: &mut Reader<'_>) -> Result<()> {
+    if let Some(nodes) = reader.take("--nodes") {
+        match nodes.text().split_once('-') {
+            Some((least, most)) if least == most => reader.set_count("nodes", least, &nodes)?,
+            Some((least, most)) if is_count(least) && is_count(most) => reader.keep(nodes),
+            _ => reader.set_count("nodes", nodes.text(), &nodes)?,
+        }
+    }
+    let pairs = [("--ntasks", "tasks"), ("--ntasks-per-node", "tasks_per_node"), ("--cpus-per-task", "cpus_per_task")];
+    for (option, resource) in pairs {
+        if let Some(count) = reader.take(option) {
+            reader.set_count(resource, count.text(), &count)?;
+        }
+    }
+    // Without `--nodes`, the tasks for each node are only a most, so the number of nodes stays open.
+    if reader.has("nodes") {
+        reader.spread_tasks();
+    }
+    Ok(())
+}
+
+fn gpus(reader: &mut Reader<'_>) -> Result<()> {
+    let mut gres = reader.take("--gres").filter(|gres| !gres.text().eq_ignore_ascii_case("none"));
+    if let Some(per_node) = reader.take("--gpus-per-node") {
+        if gres.is_none() && !per_node.text().contains(',') {
+            gres = Some(Setting { option: "--gres".to_owned(), ..per_node.with(format!("gpu:{}", per_node.text())) });
+        } else {
+            reader.keep(per_node);
+        }
+    }
+    if let Some(gres) = gres {
+        let (gpus, others): (Vec<&str>, Vec<&str>) =
+            gres.text().split(',').partition(|item| item.split(':').next() == Some("gpu"));
+        let fields: Vec<&str> = gpus.iter().flat_map(|item| item.split(':').skip(1)).collect();
+        let count = fields.last().filter(|last| is_count(last));
+        if gpus.len() == 1 {
+            reader.set_count("gpus_per_node", count.unwrap_or(&"1"), &gres)?;
+        }
+        // jobgen's own `--gres` names no type of GPU.
+        if gpus.len() != 1 || fields.len() > usize::from(count.is_some()) {
+            reader.keep(gres);
+        } else if !others.is_empty() {
+            reader.keep(gres.with(others.join(",")));
+        }
+    }
+    if let Some(per_task) = reader.take("--gpus-per-task") {
+        let product = per_task.text().parse().ok().and_then(|each| reader.number("tasks_per_node")?.checked_mul(each));
+        if let Some(product) = product.filter(|_| !reader.has("gpus_per_node") && !reader.has("tasks")) {
+            reader.set("gpus_per_node", product.to_string(), &per_task);
+        }
+        // It also binds each task to its GPUs.
+        reader.keep(per_task);
+    }
+    Ok(())
+}
