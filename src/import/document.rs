@@ -1,11 +1,12 @@
 //! A job file as a person would type it: comments, short lists on one line, and quotes only where YAML needs them.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::input::{units, words};
+use super::scalar::{block, comment, scalar};
+use crate::input::units;
 
 const WIDTH: usize = 120;
 
@@ -25,6 +26,8 @@ pub(super) struct Entry {
     pub(super) beside: Option<String>,
     /// A comment that a run of entries share.
     pub(super) heading: Option<String>,
+    /// The name by which an alias refers to its map.
+    pub(super) anchor: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -34,6 +37,7 @@ pub(super) enum Value {
     /// A small map, written in braces.
     Fields(Vec<(&'static str, String)>),
     Map(Vec<Entry>),
+    Alias(String),
 }
 
 impl PartialEq for Entry {
@@ -44,7 +48,7 @@ impl PartialEq for Entry {
 
 impl Entry {
     pub(super) fn new(key: &str, value: Value) -> Self {
-        Self { key: key.to_owned(), value, above: Vec::new(), beside: None, heading: None }
+        Self { key: key.to_owned(), value, above: Vec::new(), beside: None, heading: None, anchor: None }
     }
 
     pub(super) fn text(key: &str, text: impl Into<String>) -> Self {
@@ -94,6 +98,7 @@ impl Value {
         };
         match self {
             Self::Text(text) => scalar(text, is_nested),
+            Self::Alias(anchor) => format!("*{anchor}"),
             Self::List(items) => {
                 format!("[{}]", items.iter().map(|item| item.on_one_line(true)).collect::<Vec<_>>().join(", "))
             }
@@ -118,78 +123,6 @@ pub(super) fn literal(text: &str) -> String {
     }
 }
 
-/// Whether YAML refuses the character, or takes it for the end of a line.
-fn needs_escape(character: char) -> bool {
-    character.is_control() || ['\u{2028}', '\u{2029}', '\u{feff}', '\u{fffe}', '\u{ffff}'].contains(&character)
-}
-
-fn scalar(text: &str, is_nested: bool) -> String {
-    static PLAIN: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^(?:[\w$./(+=^\\]|-[\w.-])(?:.*[^\s:])?$"));
-    let is_plain = PLAIN.is_match(text)
-        && !text.contains(needs_escape)
-        && ![": ", " #"].iter().any(|mark| text.contains(mark))
-        && !text.eq_ignore_ascii_case("null")
-        && !(is_nested && text.contains([',', '[', ']', '{', '}', '?', ':']));
-    if is_plain {
-        return text.to_owned();
-    }
-    if text.contains(['"', '\\']) && !text.contains(needs_escape) {
-        return format!("'{}'", text.replace('\'', "''"));
-    }
-    let mut quoted = String::from('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' | '\n' | '\t' => quoted.extend(character.escape_default()),
-            _ if needs_escape(character) => _ = write!(quoted, "\\u{:04x}", u32::from(character)),
-            _ => quoted.push(character),
-        }
-    }
-    quoted + "\""
-}
-
-/// The indicator and lines of a block, for text that is long or has several lines.
-fn block(text: &str, room: usize) -> Option<(String, Vec<&str>)> {
-    if text.contains(|character| needs_escape(character) && !"\n\t".contains(character)) {
-        return None;
-    }
-    if text.contains('\n') {
-        let body = text.strip_suffix('\n').unwrap_or(text);
-        let indent = if text.starts_with(char::is_whitespace) { "2" } else { "" };
-        let end = if body.len() == text.len() { "-" } else { "" };
-        return (!body.is_empty() && !body.ends_with('\n'))
-            .then(|| (format!("|{indent}{end}"), body.split('\n').collect()));
-    }
-    let lines = wrap(text, room);
-    (lines.len() > 1 && text.trim() == text).then(|| (">-".to_owned(), lines))
-}
-
-/// Breaks only at a lone space, which is what YAML puts back, and not inside `{{ … }}`.
-fn wrap(text: &str, room: usize) -> Vec<&str> {
-    let (mut lines, mut start, mut last_gap, mut is_in_tag) = (Vec::new(), 0, None, false);
-    for (at, character) in text.char_indices() {
-        let (before, rest) = text.split_at(at);
-        is_in_tag = (is_in_tag || before.ends_with("{{")) && !before.ends_with("}}");
-        if let Some(gap) = last_gap.take_if(|_| at - start >= room) {
-            lines.push(&text[start..gap]);
-            start = gap + 1;
-        }
-        if character == ' '
-            && !is_in_tag
-            && !before.ends_with(char::is_whitespace)
-            && !rest[1..].starts_with(char::is_whitespace)
-        {
-            last_gap = Some(at);
-        }
-    }
-    lines.push(&text[start..]);
-    lines
-}
-
-fn comment(text: &str) -> String {
-    let line = words::one_line(&text.replace('\t', " ")).replace(needs_escape, " ");
-    if line.starts_with('#') { line } else { format!("# {line}") }.trim_end().to_owned()
-}
-
 fn write_entries(output: &mut fmt::Formatter<'_>, entries: &[Entry], depth: usize) -> fmt::Result {
     let indent = "  ".repeat(depth);
     let mut heading = None;
@@ -204,7 +137,8 @@ fn write_entries(output: &mut fmt::Formatter<'_>, entries: &[Entry], depth: usiz
         let fits = line.len() <= WIDTH;
         match &entry.value {
             Value::Map(inner) => {
-                writeln!(output, "{start}{beside}")?;
+                let anchor = entry.anchor.as_ref().map(|name| format!(" &{name}")).unwrap_or_default();
+                writeln!(output, "{start}{anchor}{beside}")?;
                 write_entries(output, inner, depth + 1)?;
             }
             Value::Fields(fields) if !fits => {

@@ -2,8 +2,11 @@
 
 mod document;
 mod findings;
+#[cfg(test)]
+mod fuzz;
 mod jube;
 mod python;
+mod scalar;
 mod script;
 
 use std::io;

@@ -38,6 +38,7 @@ impl Writer<'_> {
                 Entry::text("before", text).beside("JUBE ran this on the login node; here it starts the job")
             }),
         );
+        entries.extend(submission.request.signal());
         entries.push(Entry::text("launcher", "none").beside("the command runs once, as the job script did"));
         let command = self.code(submission.command.trim());
         entries.push(Entry::text("command", text_of(&[command]).unwrap_or_else(|| "true".to_owned())));

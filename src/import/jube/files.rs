@@ -8,7 +8,8 @@ use indexmap::IndexMap;
 use super::element::{Element, Provenance, listed};
 use super::holes;
 use super::parameter::HOME;
-use super::sweep::{Certainty, Sweep};
+use super::sweep::Sweep;
+use super::variable::Certainty;
 use super::writer::Writer;
 use crate::import::Home;
 use crate::import::document::Value;
@@ -96,12 +97,11 @@ impl Writer<'_> {
                 if self.is_reserved(target.as_deref(), element) {
                     continue;
                 }
-                match self.as_listed(&transfer, element) {
-                    Some(path) => listed.push(Value::Fields(vec![("path", path), ("copy", "true".to_owned())])),
-                    None => {
-                        let line = self.transfer_command(&transfer, element.name == "link");
-                        lines.extend(self.if_active(element, line));
-                    }
+                if let Some(path) = self.as_listed(&transfer, element) {
+                    listed.push(Value::Fields(vec![("path", path), ("copy", "true".to_owned())]));
+                } else {
+                    let line = self.transfer_command(&transfer, element.name == "link");
+                    lines.extend(self.if_active(element, line));
                 }
             }
         }
@@ -118,7 +118,7 @@ impl Writer<'_> {
     fn is_reserved(&mut self, name: Option<&str>, element: &Element) -> bool {
         let name = name.filter(|name| layout::is_reserved(name) && self.step.element.get("work_dir").is_none());
         name.inspect(|name| {
-            self.unconverted(&element.place, &format!("jobgen keeps its own `{name}` in a job's folder; rename yours"))
+            self.unconverted(&element.place, &format!("jobgen keeps its own `{name}` in a job's folder; rename yours"));
         })
         .is_some()
     }

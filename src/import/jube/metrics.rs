@@ -221,7 +221,7 @@ impl Writer<'_> {
             }
             _ => Err(format!(
                 "it reads several files ({}), and a metric reads one",
-                Vec::from_iter(files.iter().cloned()).join(", ")
+                files.iter().cloned().collect::<Vec<_>>().join(", ")
             )),
         }
     }

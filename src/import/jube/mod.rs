@@ -7,6 +7,7 @@ mod commands;
 mod element;
 mod files;
 mod holes;
+mod layout;
 mod library;
 mod metrics;
 mod names;
@@ -18,6 +19,7 @@ mod submission;
 mod sweep;
 mod tables;
 mod tags;
+mod variable;
 mod writer;
 mod xml;
 mod yaml;
@@ -71,8 +73,11 @@ pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findin
     let mut columns = HashMap::from(
         [("jube_wp_id", "id"), ("jube_step_name", "step")].map(|(theirs, ours)| (theirs.to_owned(), ours.to_owned())),
     );
-    let mut written = Vec::new();
+    let mut written: Vec<Entry> = Vec::new();
     for step in &steps {
+        if !step.parents.iter().all(|parent| written.iter().any(|entry| entry.key == *parent)) {
+            continue;
+        }
         let patterns = metrics::patterns(&benchmark, &step.name, &mut library, findings)?;
         let writer = Writer::new(step, &benchmark, &names, findings);
         written.extend(write_step(writer, &patterns, scheduler.is_some(), &mut columns));
@@ -82,7 +87,7 @@ pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findin
     }
     library.tags.warn_of_unknown(tags, findings);
     if tags.is_empty() && !library.tags.known().is_empty() {
-        opening.push(format!("No tag was given. It knows {}.", library.tags.known().join(", ")));
+        opening.push(format!("No tag was given; the file has {}.", library.tags.known().join(", ")));
     }
 
     let identity = element.get("name").map(|name| Entry::text("name", name)).into_iter();
@@ -91,10 +96,9 @@ pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findin
     // Steps keep their names if other tags would give other steps.
     if library.steps_written == 1 {
         opening.append(&mut written[0].above);
-        paragraphs.extend(in_paragraphs(written[0].inner().to_vec()));
+        paragraphs.extend(layout::in_paragraphs(written[0].inner().to_vec()));
     } else {
-        paragraphs.extend(in_paragraphs(take_common(&mut written)));
-        paragraphs.push(Entry::map("steps", written).into_iter().collect());
+        paragraphs.extend(layout::of_steps(written, &steps));
     }
     Ok(Document { opening, paragraphs, closing: tables::comments(&benchmark, &columns, findings) })
 }
@@ -125,7 +129,8 @@ fn choose<'a>(
     let Some(first) = benchmarks.next() else {
         let (tags, name) = (library.tags.known(), &source.name);
         return Err(if library.steps_written > 0 && !tags.is_empty() {
-            Error::input(format!("`{name}` has no step under these tags")).help(format!("it knows {}", tags.join(", ")))
+            Error::input(format!("`{name}` has no step under these tags"))
+                .help(format!("the file has the tags {}", tags.join(", ")))
         } else {
             Error::input(format!("`{name}` has no `benchmark` with a `step`"))
                 .help("give a job script, or the file that `jube run` takes")
@@ -152,13 +157,12 @@ fn write_step(
     columns: &mut HashMap<String, String>,
 ) -> Option<Entry> {
     let step = writer.step;
-    let selection = writer.conditions()?;
+    let selection = writer.selection()?;
     mark_unmatched_attributes(&mut writer, step);
     let (directives, environment, work) = (writer.directives(), writer.environment(), writer.work());
     let metrics = writer.metrics(patterns);
     let [resources, params] = writer.variables();
-    let keys =
-        [&resources, &params, &metrics].into_iter().flatten().flat_map(|entry| entry.inner()).map(|entry| &*entry.key);
+    let keys = [&resources, &params, &metrics].into_iter().flatten().flat_map(Entry::inner).map(|entry| &*entry.key);
     let keys: Vec<&str> = keys.chain(["tasks"]).collect();
     for name in writer.columns {
         let (own, replaced) =
@@ -166,9 +170,9 @@ fn write_step(
         let column = if keys.contains(&&*own) { Some(Resources::column(&own)) } else { replaced };
         columns.extend(column.map(|column| ((*name).to_owned(), column.to_owned())));
     }
-    let needs = (!step.parents.is_empty()).then(|| Entry::new("needs", Value::list(step.parents.clone())));
+
     let login = (has_scheduler && step.submission.is_none()).then(|| Entry::text("login", "true"));
-    let keys = [needs, login, resources, directives, params]
+    let keys = [writer.needs(), login, resources, directives, params]
         .into_iter()
         .flatten()
         .chain(selection)
@@ -190,40 +194,4 @@ fn mark_unmatched_attributes(writer: &mut Writer<'_>, step: &Step) {
             writer.unconverted(&step.element.place, &format!("`{attribute}` of `{}`: {advice}", step.name));
         }
     }
-}
-
-/// Moves the resources and parameters that all steps have alike to the top level.
-fn take_common(steps: &mut [Entry]) -> Vec<Entry> {
-    let mut common = Vec::new();
-    for section in ["resources", "params", "env"] {
-        let of = |step: &Entry| {
-            step.inner().iter().filter(|key| key.key == section).flat_map(Entry::inner).cloned().collect::<Vec<_>>()
-        };
-        let all: Vec<Vec<Entry>> = steps.iter().map(of).collect();
-        let mut shared = all[0].clone();
-        shared.retain(|entry| all.iter().all(|own| own.contains(entry)));
-        for (step, mut own) in steps.iter_mut().zip(all) {
-            own.retain(|entry| !shared.contains(entry));
-            let mut own = Entry::map(section, own);
-            let keys =
-                step.inner().iter().filter_map(|key| if key.key == section { own.take() } else { Some(key.clone()) });
-            step.value = Value::Map(keys.collect());
-        }
-        common.extend(Entry::map(section, shared));
-    }
-    common
-}
-
-fn in_paragraphs(keys: Vec<Entry>) -> Vec<Vec<Entry>> {
-    let group = |entry: &Entry| match &*entry.key {
-        "resources" | "directives" => 0,
-        "params" | "where" | "repeat" => 1,
-        "metrics" => 3,
-        _ => 2,
-    };
-    let mut paragraphs = vec![Vec::new(); 4];
-    for key in keys {
-        paragraphs[group(&key)].push(key);
-    }
-    paragraphs
 }

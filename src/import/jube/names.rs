@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::holes;
 use super::step::Step;
 use crate::input::{Source, words, yaml};
-use crate::model::{Resources, Spec};
+use crate::model::{Resources, Spec, spec};
 
 pub(super) struct Names {
     /// The parameters that are resources.
@@ -13,6 +13,8 @@ pub(super) struct Names {
     taken: Vec<String>,
     /// The parameters whose text went into directives.
     absorbed: Vec<String>,
+    /// Whether templates need `steps` for the folders of other steps.
+    has_needs: bool,
 }
 
 impl Names {
@@ -20,7 +22,8 @@ impl Names {
     pub(super) fn new(steps: &[Step]) -> Self {
         let taken = steps.iter().flat_map(|step| step.sweep.definitions.keys().cloned()).collect();
         let absorbed = steps.iter().flat_map(|step| &step.submission).flat_map(|own| own.absorbed.clone()).collect();
-        let mut names = Self { resources: HashMap::new(), taken, absorbed };
+        let has_needs = steps.iter().any(|step| !step.parents.is_empty());
+        let mut names = Self { resources: HashMap::new(), taken, absorbed, has_needs };
         for (step, resource) in steps.iter().flat_map(|step| Resources::NAMES.map(|resource| (step, resource))) {
             let Some(parameter) = step.asked(resource).and_then(holes::lone) else { continue };
             let agrees = |other: &Step| {
@@ -48,7 +51,7 @@ impl Names {
         if let Some(resource) = self.resource(name) {
             return resource.to_owned();
         }
-        if is_allowed(name) {
+        if is_allowed(name) && !(self.has_needs && name == spec::STEPS) {
             return name.to_owned();
         }
         let mut own = format!("my_{name}");

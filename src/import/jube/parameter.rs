@@ -135,14 +135,7 @@ fn concatenated(name: &str, earlier: &Definition, later: Definition) -> Definiti
 
 /// What `$jube_…` can name in a step. `home` is the job file's name for the folder of the benchmark.
 pub(super) fn provided(benchmark: &Element, step: &Element, home: &str) -> Definitions {
-    const UNMATCHED: [&str; 6] = [
-        "jube_benchmark_id",
-        "jube_benchmark_padid",
-        "jube_benchmark_start",
-        "jube_wp_padid",
-        "jube_wp_relpath",
-        "jube_step_suffix",
-    ];
+    const UNMATCHED: [&str; 4] = ["jube_benchmark_start", "jube_wp_padid", "jube_wp_relpath", "jube_step_suffix"];
     let place = &step.place;
     let fixed =
         |text: &str| Definition { is_inlined: true, ..Definition::new(&text.replace('$', "$$"), Mode::Text, place) };
@@ -156,6 +149,9 @@ pub(super) fn provided(benchmark: &Element, step: &Element, home: &str) -> Defin
         ("jube_wp_envstr", fixed("")),
         (HOME, Definition::given(home, &[SAMPLE_HOME], place)),
         ("jube_benchmark_rundir", Definition::given("run_dir", &["/runs/7"], place)),
+        // Like the number of a JUBE run, the name of a run is new each time.
+        ("jube_benchmark_id", Definition::given("run_dir | basename", &["7"], place)),
+        ("jube_benchmark_padid", Definition::given("run_dir | basename", &["7"], place)),
         (JOB_FOLDER, Definition::given("job_dir", &["/runs/7/jobs/3"], place)),
         ("jube_wp_id", Definition::given("job_id", &["0", "13"], place)),
         ("jube_wp_iteration", Definition::given("repetition", &["0", "5"], place)),
@@ -166,9 +162,14 @@ pub(super) fn provided(benchmark: &Element, step: &Element, home: &str) -> Defin
 
 /// What a step can say of the job that it depends on.
 pub(super) fn of_parent(parent: &str, place: &Place) -> [(String, Definition); 2] {
-    let id = format!("jube_wp_id_{parent}");
+    let id = Definition::given(&format!("steps.{parent}.dir | basename"), &["2"], place);
     let folder = Definition::given(&format!("steps.{parent}.dir"), &["/runs/7/jobs/2"], place);
-    [(format!("{JOB_FOLDER}_{parent}"), folder), (id.clone(), unmatched(&id, place))]
+    [(format!("{JOB_FOLDER}_{parent}"), folder), (format!("jube_wp_id_{parent}"), id)]
+}
+
+/// The earlier step that a name speaks of.
+pub(super) fn parent_in(name: &str) -> Option<&str> {
+    name.strip_prefix("jube_wp_abspath_").or(name.strip_prefix("jube_wp_id_"))
 }
 
 fn unmatched(name: &str, place: &Place) -> Definition {

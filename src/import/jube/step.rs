@@ -12,9 +12,9 @@ use super::submission::{self, Submission};
 use super::sweep::Sweep;
 use super::{Benchmark, holes, names};
 use crate::error::Result;
-use crate::import::findings::{Findings, Place};
+use crate::import::findings::Findings;
 use crate::import::python::{Budget, Value};
-use crate::input::words;
+use crate::input::{units, words};
 
 /// As many as a job file can hold, and JUBE's own.
 const MOST_PARAMETERS: usize = 550;
@@ -26,8 +26,7 @@ pub(super) struct Step {
     pub(super) sweep: Sweep,
     /// The parameters of its sets and its parents', without those that JUBE provides.
     definitions: Definitions,
-    /// Its `active`, and those of the steps before it.
-    pub(super) conditions: Vec<(String, Place)>,
+
     pub(super) repeat: u32,
     /// The members of its filesets.
     pub(super) files: Vec<Element>,
@@ -73,7 +72,7 @@ impl Step {
         findings: &mut Findings,
     ) -> Result<Self> {
         let (name, parents) = (names::of_step(element.required("name")?), parents(element));
-        let iterations = element.get("iterations").map_or(Ok(1), crate::input::units::positive);
+        let iterations = element.get("iterations").map_or(Ok(1), units::positive);
         let mut step = Self {
             repeat: iterations.map_err(|error| error.or_at(element.place.excerpt()))?,
             name,
@@ -81,7 +80,7 @@ impl Step {
             parents: parents.clone(),
             sweep: Sweep::new(budget),
             definitions: Definitions::new(),
-            conditions: Vec::new(),
+
             files: Vec::new(),
             substitutesets: Vec::new(),
             submission: None,
@@ -91,16 +90,15 @@ impl Step {
             let inherited =
                 parent.definitions.iter().map(|(name, definition)| (name.clone(), definition.inherited(&parent.name)));
             step.definitions.extend(inherited.chain(parameter::of_parent(&parent.name, &element.place)));
-            step.conditions.extend(parent.conditions.iter().cloned());
-            if parent.repeat > 1 && step.repeat > 1 && element.get("iterations").is_some_and(|own| own != "1") {
+
+            if parent.repeat > 1 && element.get("iterations").is_some_and(|own| own != "1") {
                 let problem =
                     format!("JUBE runs these `iterations` for each one of `{}`; here each has one", parent.name);
                 step.marks.push(findings.unconverted(&element.place, &problem));
             }
             step.repeat = if parent.repeat > 1 { parent.repeat } else { step.repeat };
         }
-        step.conditions.extend(element.get("active").map(|active| (active.to_owned(), element.place.clone())));
-        step.conditions = step.conditions.into_iter().collect::<IndexMap<_, _>>().into_iter().collect();
+
         Ok(step)
     }
 
@@ -119,13 +117,13 @@ impl Step {
         let element = self.element.clone();
         let inherited: Vec<String> = self.definitions.keys().cloned().collect();
         let uses = element.all("use").flat_map(|user| listed(&user.text).map(move |name| (user, name)));
-        let (chosen, named): (Vec<_>, Vec<_>) = uses.partition(|(_, name)| name.contains('$'));
-        for (user, name) in named {
+        let (computed, fixed): (Vec<_>, Vec<_>) = uses.partition(|(_, name)| name.contains('$'));
+        for (user, name) in fixed {
             let set = library.set(name, user, &benchmark.sets, findings)?;
             self.add(parameter::of_set(&set, &library.tags, &benchmark.columns)?, &inherited, findings);
             self.add_files(set);
         }
-        for (user, written) in chosen {
+        for (user, written) in computed {
             self.settle(benchmark, budget)?;
             let names = self.sweep.outcomes(&self.sweep.marked(written));
             let sets = names

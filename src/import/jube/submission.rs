@@ -9,7 +9,8 @@ use regex::{Captures, Regex};
 use super::element::{Element, Provenance};
 use super::parameter::SAMPLE_HOME;
 use super::step::Step;
-use super::sweep::{Form, Sweep};
+use super::sweep::Sweep;
+use super::variable::Form;
 use super::{files, holes};
 use crate::error::Result;
 use crate::import::findings::Findings;
@@ -54,12 +55,12 @@ pub(super) fn find(step: &mut Step, home: &Home, findings: &mut Findings) -> Res
             continue;
         }
         let is_certain = found.is_none() && operation.get("active").is_none() && operation.get("work_dir").is_none();
-        match if is_certain { read(step, operation, position, home, findings)? } else { None } {
-            Some(submission) => found = Some(submission),
-            None => {
-                let problem = "this submits a job that jobgen will not follow; put its script's work under `command`, and its directives under `resources`";
-                step.marks.push(findings.unconverted(&operation.place, problem));
-            }
+        if is_certain && let Some(submission) = read(step, operation, position, home, findings)? {
+            found = Some(submission);
+        } else {
+            let problem = "this submits a job that jobgen will not follow; move its script's work to `command`, \
+                and its directives to `resources`";
+            step.marks.push(findings.unconverted(&operation.place, problem));
         }
     }
     Ok(found)

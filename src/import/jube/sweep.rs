@@ -10,6 +10,7 @@ use regex::{Captures, Regex};
 
 use super::holes;
 use super::parameter::{Definition, Definitions, Mode};
+use super::variable::{Certainty, Form, Variable};
 use crate::import::python::{self, Budget, Expr, Value};
 use crate::input::{units, value, words};
 
@@ -25,55 +26,6 @@ pub(super) struct Sweep {
     budget: Rc<RefCell<Budget>>,
 }
 
-#[derive(Clone, Default)]
-pub(super) struct Variable {
-    pub(super) form: Form,
-    /// The constants by which a look-up or conditional was settled.
-    pub(super) settled_by: Vec<String>,
-    pub(super) inputs: Vec<String>,
-    pub(super) table: IndexMap<Vec<String>, Vec<String>>,
-    pub(super) certainty: Certainty,
-}
-
-#[derive(Clone, Default)]
-pub(super) enum Form {
-    #[default]
-    Given,
-    /// With holes.
-    Text(String),
-    /// Unless it is Python only once its holes are filled.
-    Python(Option<Expr>),
-    Unconverted(String),
-}
-
-/// How far the values in a table are the real ones.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Certainty {
-    #[default]
-    All,
-    /// There were too many to try all.
-    Some,
-    /// They come from made-up folders and job numbers.
-    Samples,
-    /// They come from a value that was not converted.
-    None,
-}
-
-impl Variable {
-    pub(super) fn values(&self) -> IndexSet<&str> {
-        self.table.values().flatten().map(String::as_str).collect()
-    }
-
-    fn sampled(form: Form, samples: &[&str], certainty: Certainty) -> Self {
-        let table = IndexMap::from([(Vec::new(), samples.iter().map(|sample| (*sample).to_owned()).collect())]);
-        Self { form, table, certainty, ..Self::default() }
-    }
-
-    fn unconverted(problem: String) -> Self {
-        Self::sampled(Form::Unconverted(problem), &["12"], Certainty::None)
-    }
-}
-
 impl Sweep {
     pub(super) fn new(budget: &Rc<RefCell<Budget>>) -> Self {
         Self { definitions: Definitions::new(), variables: IndexMap::new(), budget: budget.clone() }
@@ -82,7 +34,9 @@ impl Sweep {
     pub(super) fn extend(&mut self, definitions: Definitions) {
         let names: Vec<String> = definitions.keys().cloned().collect();
         self.definitions.extend(definitions);
-        names.iter().for_each(|name| self.visit(name, &mut Vec::new()));
+        for name in &names {
+            self.visit(name, &mut Vec::new());
+        }
     }
 
     fn visit(&mut self, name: &str, open: &mut Vec<String>) {

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
+
 use super::names::Names;
-use super::parameter::{Definition, HOME, Mode};
+use super::parameter::{Definition, HOME, Mode, parent_in};
 use super::spelling::{Condition, Speller};
 use super::step::Step;
-use super::sweep::Certainty;
+use super::variable::Certainty;
 use super::{Benchmark, holes};
 use crate::import::document::{Entry, Value};
 use crate::import::findings::{Findings, Place};
@@ -107,19 +109,27 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// `where`, or nothing at all for a step that is never active.
-    pub(super) fn conditions(&mut self) -> Option<Vec<Entry>> {
-        let mut conditions = Vec::new();
-        for (written, place) in &self.step.conditions {
-            match self.condition(written, place) {
-                Condition::Always => {}
-                Condition::Never => return None,
-                Condition::When(condition) => conditions.push(condition),
-            }
-        }
-        let conditions = (!conditions.is_empty()).then(|| Entry::new("where", Value::axis(conditions)));
+    /// `where` and `repeat`, or nothing at all for a step that is never active.
+    pub(super) fn selection(&mut self) -> Option<Vec<Entry>> {
+        let element = &self.step.element;
+        let condition = match element.get("active").map_or(Condition::Always, |own| self.condition(own, &element.place))
+        {
+            Condition::Always => None,
+            Condition::Never => return None,
+            Condition::When(condition) => Some(Entry::text("where", condition)),
+        };
         let repeat = (self.step.repeat > 1).then(|| Entry::text("repeat", self.step.repeat.to_string()));
-        Some(conditions.into_iter().chain(repeat).collect())
+        Some(condition.into_iter().chain(repeat).collect())
+    }
+
+    /// Also the earlier steps whose folders it names.
+    pub(super) fn needs(&self) -> Option<Entry> {
+        let sweep = &self.step.sweep;
+        let needed = sweep.closure(self.used.iter().chain(&self.reported).map(String::as_str));
+        let named =
+            sweep.definitions.keys().filter(|name| needed.contains(name.as_str())).filter_map(|name| parent_in(name));
+        let needs: IndexSet<&str> = self.step.parents.iter().map(String::as_str).chain(named).collect();
+        (!needs.is_empty()).then(|| Entry::new("needs", Value::list(needs.into_iter().map(str::to_owned).collect())))
     }
 
     pub(super) fn directives(&mut self) -> Option<Entry> {
@@ -158,7 +168,8 @@ impl<'a> Writer<'a> {
             }
         }
         let needed = step.sweep.closure(self.used.iter().map(String::as_str));
-        let shown = self.reported.iter().map(String::as_str).chain(self.columns.iter().copied());
+        let columns = self.columns.iter().copied().filter(|name| !self.is_of_parent(name));
+        let shown = self.reported.iter().map(String::as_str).chain(columns);
         let written = step
             .sweep
             .definitions
@@ -188,12 +199,12 @@ impl<'a> Writer<'a> {
 
     /// Those whose text is in the directives now, and those that only repeat the folder of a job before this one.
     fn is_left_out(&self, name: &str) -> bool {
-        let sweep = &self.step.sweep;
-        let reads = sweep.closure([name].into_iter());
-        let is_of_parent =
-            reads.iter().any(|input| input.starts_with("jube_wp_abspath_") || input.starts_with("jube_wp_id_"));
-        let is_axis = sweep.variables[name].table.values().any(|values| values.len() > 1);
-        !is_axis && (is_of_parent || self.names.is_absorbed(name))
+        let is_axis = self.step.sweep.variables[name].table.values().any(|values| values.len() > 1);
+        !is_axis && (self.is_of_parent(name) || self.names.is_absorbed(name))
+    }
+
+    fn is_of_parent(&self, name: &str) -> bool {
+        self.step.sweep.closure([name].into_iter()).iter().any(|input| parent_in(input).is_some())
     }
 
     fn entry(&mut self, name: &str, is_needed: bool) -> Option<Entry> {

@@ -86,8 +86,9 @@ pub(super) fn method(on: &Value, name: &str, arguments: &[Value], named: &[(&str
         (Value::Text(pattern), "format", _) => format::braces(pattern, arguments, named).map(Value::Text),
         _ if !named.is_empty() => unsupported(format!("named arguments of `.{name}()`")),
         (Value::Text(text), ..) => text_method(text, name, arguments),
-        (Value::Dict(_), "get", [key]) => Ok(operators::index(on, key).unwrap_or(Value::None)),
-        (Value::Dict(_), "get", [key, default]) => Ok(operators::index(on, key).unwrap_or_else(|_| default.clone())),
+        (Value::Dict(entries), "get", [key, default @ ..]) if default.len() < 2 => {
+            Ok(operators::look_up(entries, key)?.or(default.first()).cloned().unwrap_or(Value::None))
+        }
         (Value::Dict(_), "keys", []) => on.items().map(Value::Lazy),
         (Value::Dict(entries), "values", []) => {
             Ok(Value::Lazy(entries.iter().map(|(_, value)| value.clone()).collect()))

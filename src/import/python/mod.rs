@@ -6,7 +6,10 @@ mod format;
 mod lexer;
 mod operators;
 mod parser;
+mod rewrite;
 mod tera;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub(super) use evaluate::Budget;

@@ -105,9 +105,16 @@ pub(super) fn holds(sign: &str, left: &Value, right: &Value) -> Outcome<bool> {
     })
 }
 
+pub(super) fn look_up<'a>(entries: &'a [(Value, Value)], key: &Value) -> Outcome<Option<&'a Value>> {
+    if matches!(key, Value::List(_) | Value::Dict(_)) {
+        return Err("a list or dictionary cannot be a key".to_owned());
+    }
+    Ok(entries.iter().find(|(own, _)| own.equals(key)).map(|(_, value)| value))
+}
+
 pub(super) fn index(value: &Value, index: &Value) -> Outcome<Value> {
     if let Value::Dict(entries) = value {
-        let found = entries.iter().find(|(key, _)| key.equals(index)).map(|(_, value)| value.clone());
+        let found = look_up(entries, index)?.cloned();
         return found.ok_or(format!("its dictionary has no key {}", words::shortened(&index.written()?, 60)));
     }
     let (mut items, index) = (value.items()?, index.int()?);
@@ -120,9 +127,9 @@ pub(super) fn slice(value: &Value, [start, end, step]: [Option<i128>; 3]) -> Out
     let (items, step) = (value.items()?, step.unwrap_or(1));
     let length = items.len() as i128;
     let (least, most) = if step < 0 { (-1, length - 1) } else { (0, length) };
-    let place = |bound: i128| if bound < 0 { bound + length } else { bound }.clamp(least, most);
-    let (first, last) = if step < 0 { (most, least) } else { (least, most) };
-    let positions = range(start.map_or(first, place), end.map_or(last, place), step)?;
+    let clamped = |bound: i128| if bound < 0 { bound + length } else { bound }.clamp(least, most);
+    let (first, beyond) = if step < 0 { (most, least) } else { (least, most) };
+    let positions = range(start.map_or(first, clamped), end.map_or(beyond, clamped), step)?;
     let picked = positions.into_iter().filter_map(|position| items.get(usize::try_from(position).ok()?).cloned());
     match value {
         Value::Text(_) => picked.map(|character| character.shown()).collect::<Outcome<_>>().map(Value::Text),

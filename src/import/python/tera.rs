@@ -1,6 +1,7 @@
 //! Python as an expression of a job file. The two differ in corners, so a caller must compare their values.
 
 use super::format::{self, Piece};
+use super::rewrite::{is_text, printed_items, with_lists};
 use super::{Expr, HOLE, Loop, Value};
 
 /// How tightly Tera binds.
@@ -55,7 +56,10 @@ impl Translator<'_> {
             {
                 self.value(&printed_items(arguments.first()?))
             }
-            _ => Some(self.as_text(expr)?.filtered(&format!("split(pat={})", quoted(separator))).0),
+            _ => match with_lists(expr, separator) {
+                Some(listing) if !self.is_careful => self.value(&listing),
+                _ => Some(self.as_text(expr)?.filtered(&format!("split(pat={})", quoted(separator))).0),
+            },
         }
     }
 
@@ -243,32 +247,4 @@ fn joined(mut parts: Vec<Code>) -> Code {
     }
     let parts: Vec<String> = parts.into_iter().map(|part| part.at_least(Binding::Filter)).collect();
     Code(parts.join(" ~ "), Binding::Product)
-}
-
-fn is_text(expr: &Expr) -> bool {
-    match expr {
-        Expr::Literal(Value::Text(_)) => true,
-        Expr::Call(name, _) => name == "str",
-        Expr::Method { name, .. } => !["get", "split", "index", "count"].contains(&name.as_str()),
-        Expr::Binary("+", left, right) => is_text(left) || is_text(right),
-        Expr::Choice(parts) => is_text(&parts[1]) && is_text(&parts[2]),
-        _ => false,
-    }
-}
-
-/// The items of a `join`, without the `str` that only Python needs.
-fn printed_items(items: &Expr) -> Expr {
-    match items {
-        Expr::Call(name, arguments) => match &arguments[..] {
-            [Expr::Name(function), source] if name == "map" && function == "str" => source.clone(),
-            _ => items.clone(),
-        },
-        Expr::Comprehension { item, loops, .. } => match &**item {
-            Expr::Call(name, arguments) if name == "str" && arguments.len() == 1 => {
-                Expr::Comprehension { item: Box::new(arguments[0].clone()), loops: loops.clone(), is_list: true }
-            }
-            _ => items.clone(),
-        },
-        _ => items.clone(),
-    }
 }

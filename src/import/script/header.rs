@@ -64,9 +64,11 @@ impl Script {
         });
         let mut lines = lines.collect::<Vec<_>>().into_iter().peekable();
         let scheduler = scheduler.unwrap_or_else(|| most_addressed(source, findings));
+        // A blank line may have slipped in above `#!`.
+        let has_blank_start = std::iter::from_fn(|| lines.next_if(|line| line.text.trim().is_empty())).count() > 0;
         let interpreter =
             lines.next_if(|line| line.text.starts_with("#!")).map(|line| line.text[2..].trim().to_owned());
-        let mut is_reading = scheduler != SchedulerKind::Cobalt || interpreter.is_some();
+        let mut is_reading = scheduler != SchedulerKind::Cobalt || (interpreter.is_some() && !has_blank_start);
         let (mut settings, mut comments, mut body) = (Vec::new(), Vec::new(), Vec::<&str>::new());
         let mut has_command = false;
         while let Some(line) = lines.next() {

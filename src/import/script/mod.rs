@@ -54,7 +54,8 @@ pub(super) fn convert(source: &Arc<Source>, home: &Home, findings: &mut Findings
         Some(Entry { beside: request.comments.get(name).cloned(), ..entry })
     });
     let directives = directives(script.scheduler, request.directives.iter().map(|item| literal(item)).collect());
-    let asked = Entry::map("resources", resources.collect()).into_iter().chain(directives).collect();
+    let asked =
+        Entry::map("resources", resources.collect()).into_iter().chain(directives).chain(request.signal()).collect();
 
     let submit_folders = SUBMIT_FOLDERS.iter().filter(|name| script.body.contains(**name));
     let mut env: Vec<Entry> = submit_folders.map(|name| Entry::text(name, home.absolute())).collect();

@@ -10,6 +10,7 @@ use super::options::Setting;
 use super::{cobalt, lsf, pbs, slurm, times};
 use crate::error::Result;
 use crate::import::HOLE;
+use crate::import::document::{Entry, Value};
 use crate::import::findings::Findings;
 use crate::input::{Text, units, words};
 use crate::model::SchedulerKind;
@@ -24,6 +25,8 @@ pub(in crate::import) struct Request {
     pub(in crate::import) directives: Vec<String>,
     pub(in crate::import) array: Option<Array>,
     pub(in crate::import) workdir: Option<String>,
+    /// The name of a signal for the script itself, and its seconds before the time limit.
+    pub(super) signal: Option<(String, u64)>,
     /// A shell that a directive names in place of the `#!` line's.
     pub(super) shell: Option<String>,
     /// Where the scheduler would have written the output.
@@ -52,6 +55,11 @@ impl Request {
             SchedulerKind::Pbs => pbs::read(&mut reader)?,
         }
         Ok(reader.finish())
+    }
+
+    pub(in crate::import) fn signal(&self) -> Option<Entry> {
+        let (name, before) = self.signal.clone()?;
+        Some(Entry::new("signal", Value::Fields(vec![("name", name), ("before", units::show_time(before))])))
     }
 }
 

@@ -4,7 +4,7 @@ use super::array;
 use super::options::{self, Setting, Word};
 use super::request::{Reader, is_count};
 use crate::error::Result;
-use crate::input::Text;
+use crate::input::{Text, units};
 use crate::model::SchedulerKind;
 use crate::model::dialect::Directive;
 
@@ -81,6 +81,7 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
         Some(partly) => reader.keep(partly),
         None => {}
     }
+    signal(reader);
     let usual_mail = if reader.has("mail") { "END,FAIL" } else { "NONE" };
     if let Some(events) = reader.take("--mail-type").filter(|events| !events.text().eq_ignore_ascii_case(usual_mail)) {
         reader.keep(events);
@@ -88,6 +89,23 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
     reader
         .take("--array")
         .map_or(Ok(()), |indices| array::read(reader, indices.text(), "SLURM_ARRAY_TASK_ID", &indices))
+}
+
+/// With `B:`, Slurm would signal jobgen's own script, and not the body that has the trap.
+fn signal(reader: &mut Reader<'_>) {
+    let Some(setting) = reader.take("--signal") else { return };
+    let Some(wish) = setting.text().strip_prefix("B:") else { return reader.keep(setting) };
+    let (name, before) = wish.split_once('@').unwrap_or((wish, "60"));
+    let numbered = [("1", "HUP"), ("2", "INT"), ("10", "USR1"), ("12", "USR2"), ("15", "TERM"), ("23", "URG")];
+    let name = name.to_uppercase();
+    let name = numbered.iter().find(|(number, own)| [*number, *own].contains(&name.trim_start_matches("SIG")));
+    let limit = reader.request.resources.get("time").map(|time| units::time_limit(time).unwrap_or(u64::MAX));
+    match (name, before.parse::<u16>().map(u64::from), limit) {
+        (Some((_, name)), Ok(before @ 1..), Some(limit)) if before < limit => {
+            reader.request.signal = Some(((*name).to_owned(), before));
+        }
+        _ => reader.unconverted(&setting, "this signal; add `signal: {name: USR1, before: 10m}`, with a longer `time`"),
+    }
 }
 
 fn counts(reader: &mut Reader<'_>) -> Result<()> {

@@ -1,0 +1,55 @@
+//! One parameter, and the values that JUBE would give it.
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::import::python::Expr;
+
+#[derive(Clone, Default)]
+pub(super) struct Variable {
+    pub(super) form: Form,
+    /// The constants by which a look-up or conditional was settled.
+    pub(super) settled_by: Vec<String>,
+    pub(super) inputs: Vec<String>,
+    /// For each combination of the inputs. A row with several values makes an axis.
+    pub(super) table: IndexMap<Vec<String>, Vec<String>>,
+    pub(super) certainty: Certainty,
+}
+
+#[derive(Clone, Default)]
+pub(super) enum Form {
+    #[default]
+    Given,
+    /// With holes.
+    Text(String),
+    /// Unless it is Python only once its holes are filled.
+    Python(Option<Expr>),
+    Unconverted(String),
+}
+
+/// How far the values in a table are the real ones.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Certainty {
+    #[default]
+    All,
+    /// There were too many to try all.
+    Some,
+    /// They come from made-up folders and job numbers.
+    Samples,
+    /// They come from a value that was not converted.
+    None,
+}
+
+impl Variable {
+    pub(super) fn values(&self) -> IndexSet<&str> {
+        self.table.values().flatten().map(String::as_str).collect()
+    }
+
+    pub(super) fn sampled(form: Form, samples: &[&str], certainty: Certainty) -> Self {
+        let table = IndexMap::from([(Vec::new(), samples.iter().map(|sample| (*sample).to_owned()).collect())]);
+        Self { form, table, certainty, ..Self::default() }
+    }
+
+    pub(super) fn unconverted(problem: String) -> Self {
+        Self::sampled(Form::Unconverted(problem), &["12"], Certainty::None)
+    }
+}

@@ -1,0 +1,122 @@
+//! The small benchmarks in `jube/`, run after import. Their jobs print lines that start with `= `, and `expected/` holds
+//! those lines as JUBE 2.5.1 gave them. `JOBGEN_RECORD=1` has the test with real JUBE write them anew.
+
+use std::fs;
+
+use crate::support::Sandbox;
+use crate::{assert_asks, use_slurm};
+
+const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/import");
+/// A file, and its tags.
+const CASES: [&str; 8] = [
+    "values.xml",
+    "tags.xml",
+    "tags.xml cool",
+    "tags.xml cool big",
+    "steps.xml",
+    "patterns.yaml",
+    "slurm.xml",
+    "own-script.xml",
+];
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.bash(&format!("cp '{HERE}'/jube/* .")).ok();
+    sandbox
+}
+
+fn imported(case: &str) -> Sandbox {
+    let mut sandbox = project();
+    sandbox.set_env("JUBE_INCLUDE_PATH", "");
+    let outcome = sandbox.jobgen(&format!("import {} --out jobgen.yaml", case.replace(' ', " --tag "))).ok();
+    assert!(!outcome.stderr.contains("not converted"), "{}", outcome.stderr);
+    sandbox
+}
+
+/// The marked lines of the logs, and the rows of `table` with their numbers in one spelling.
+fn observed(sandbox: &Sandbox, logs: &str, table: &str) -> String {
+    let lines = sandbox.bash(&format!("find {logs} | xargs grep -h '^= ' | LC_ALL=C sort")).ok().stdout;
+    let cell = |cell: &str| cell.parse::<f64>().map_or_else(|_| cell.to_owned(), |number| format!("{number:.4}"));
+    lines
+        + &table
+            .lines()
+            .filter(|row| !row.is_empty())
+            .map(|row| row.split(',').map(cell).collect::<Vec<_>>().join(",") + "\n")
+            .collect::<String>()
+}
+
+fn expected(case: &str) -> String {
+    format!("{HERE}/expected/{}.txt", case.replace([' ', '.'], "-"))
+}
+
+fn run_in_jobgen(mut sandbox: Sandbox) -> String {
+    use_slurm(&mut sandbox);
+    sandbox.install("jobgen", &format!("exec '{}' \"$@\"", env!("CARGO_BIN_EXE_jobgen")));
+    sandbox.bash("jobgen render && jobgen submit --no-array --wait").ok();
+    let table = sandbox.bash("sed -n 's/^#   jobgen/jobgen/p' jobgen.yaml | bash").ok().stdout;
+    observed(&sandbox, "jobgen-runs -name job.out", &table)
+}
+
+#[test]
+fn imported_benchmarks_print_what_jube_printed() {
+    for_each_case(|case| {
+assert_eq!(run_in_jobgen(imported(case)), fs::read_to_string(expected(case)).unwrap(), "{case}"); }); }
+
+/// At once, since they mostly wait.
+fn for_each_case(check: fn(&str)) {
+    std::thread::scope(|scope| {
+        for case in CASES {
+            scope.spawn(move || check(case));
+        }
+    });
+}
+
+const PLATFORM: &str = "/usr/share/doc/jube/platform/slurm";
+
+#[test]
+#[ignore = "needs JUBE"]
+fn real_jube_prints_the_same() { for_each_case(|case| {
+        let mut sandbox = project();
+        sandbox.set_env("JUBE_INCLUDE_PATH", PLATFORM);
+        sandbox.install("sbatch", r#"bash "${@: -1}" >job.out 2>job.err"#);
+        sandbox.install("srun", r#"exec "$@""#);
+        sandbox.bash(&format!("jube run {}", case.replacen(' ', " --tag ", 1))).ok();
+        let has_table = case.starts_with("patterns");
+        let table = if has_table { sandbox.bash("jube result -a out").ok().stdout } else { String::new() };
+        let printed = observed(&sandbox, "out -name stdout -o -name job.out", &table);
+        if std::env::var_os("JOBGEN_RECORD").is_some() {
+            fs::write(expected(case), &printed).unwrap();
+        }
+        assert_eq!(printed, fs::read_to_string(expected(case)).unwrap(), "{case}"); });
+}
+
+const STOCK_REQUEST: [&str; 9] = [
+    "--nodes=1",
+    "--ntasks=2",
+    "--ntasks-per-node=2",
+    "--cpus-per-task=3",
+    "--gres=gpu:4",
+    "--time=36:00:00",
+    "--partition=batch",
+    "--account=demo",
+    "--constraint=big",
+];
+
+#[test]
+fn job_scripts_become_resources() {
+    assert_asks(&imported("slurm.xml"), &STOCK_REQUEST);
+    let own = imported("own-script.xml");
+    assert_asks(&own, &["--nodes=1", "--ntasks-per-node=2", "--time=00:05:00", "--partition=short"]);
+    assert!(own.read("jobgen.yaml").contains("  nodes: [1, 2]  # JUBE's scale\n"));
+}
+
+#[test]
+#[ignore = "needs JUBE"]
+fn an_installed_platform_gives_what_the_built_in_one_does() {
+    let mut sandbox = project();
+    sandbox.set_env("JUBE_INCLUDE_PATH", PLATFORM);
+    sandbox.jobgen("import slurm.xml --out jobgen.yaml").ok();
+    assert_asks(&sandbox, &STOCK_REQUEST);
+    sandbox.bash("rm -r jobgen-runs").ok();
+    assert_eq!(run_in_jobgen(sandbox), fs::read_to_string(expected("slurm.xml")).unwrap());
+}

@@ -1,0 +1,131 @@
+//! What a JUBE file's job file looks like, and what is said of the parts that cannot be converted.
+
+use crate::support::{Outcome, Sandbox};
+use crate::{import, planned};
+
+/// `parameters` start on line 2.
+fn benchmark(parameters: &str, rest: &str) -> (Sandbox, Outcome) {
+    let start = r#"<jube><benchmark name="b" outpath="o"><parameterset name="p">"#;
+    import("b.xml", &format!("{start}\n{parameters}\n</parameterset>\n{rest}</benchmark></jube>"))
+}
+
+fn doing(command: &str) -> String {
+    format!(r#"<step name="s"><use>p</use><do>{command}</do></step>"#)
+}
+
+const AXIS: &str = r#"<parameter name="n">1,2</parameter>"#;
+
+#[test]
+fn formulas_stay_formulas_so_that_an_axis_can_be_changed() {
+    for (python, written, at_seven) in [
+        ("int(64 / $n)", "64 // n", "9"),
+        ("'big' if $n > 1 else 'small'", "'big' if n > 1 else 'small'", "big"),
+        ("'n{}'.format($n + 1)", "'n' ~ (n + 1)", "n8"),
+        ("','.join(str(2 ** i) for i in range($n))", "[2 ** i for i in range(end=n)]", "1"),
+        ("'1,2' if $n == 1 else '4'", "[1, 2] if n == 1 else [4]", "4"),
+    ] {
+        let (sandbox, _) =
+            benchmark(&format!(r#"{AXIS}<parameter name="x" mode="python">{python}</parameter>"#), &doing("echo $x"));
+        let text = sandbox.read("jobgen.yaml");
+        assert!(text.contains(&format!("  n: [1, 2]\n  x: \"{{{{ {written} }}}}\"\n")), "{text}");
+        let jobs = sandbox.jobgen("plan --json --set n=7").ok().json();
+        assert_eq!(jobs["jobs"][0]["params"]["x"].to_string().trim_matches('"'), at_seven);
+    }
+}
+
+#[test]
+fn a_value_that_is_not_converted_stops_the_jobs_that_need_it() {
+    for (mode, text, cause) in [
+        ("shell", "nproc", "shell command `nproc`"),
+        ("env", "USER", "whoever runs JUBE"),
+        ("python", "os.getcwd()", "`os`"),
+        ("python", "1 // ($n - 2)", "divides by zero"),
+        ("python", "$m + 1", "`$m` is no parameter"),
+        ("text", "$x", "depends on itself"),
+    ] {
+        let parameters = format!(
+            "{AXIS}\n<parameter name=\"x\" mode=\"{mode}\">{text}</parameter><parameter name=\"y\" mode=\"python\">$x * 2</parameter>"
+        );
+        let (sandbox, outcome) = benchmark(&parameters, &doing("echo $y"));
+        outcome.ok().says(cause).says("b.xml:3").says("1 part could not be converted");
+        assert!(sandbox.read("jobgen.yaml").contains("  # TODO b.xml:3: "));
+        sandbox.jobgen("plan").exits(2).says("`x` needs a value");
+        assert_eq!(sandbox.jobgen("plan --json --set x=4").ok().json()["jobs"][0]["params"]["y"], 8);
+    }
+}
+
+#[test]
+fn a_label_that_is_not_converted_stops_nothing() {
+    let (sandbox, _) = benchmark(r#"<parameter name="day" mode="shell">date</parameter>"#, &doing("true"));
+    assert_eq!(planned(&sandbox)[0]["params"]["day"], "TODO");
+}
+
+#[test]
+fn other_parts_that_are_not_converted_are_listed_and_marked() {
+    let analysed = |pattern: &str| {
+        let analyser = r#"<analyser name="a"><use>q</use><analyse step="s"><file>stdout</file></analyse></analyser>"#;
+        format!(r#"{}<patternset name="q">{pattern}</patternset>{analyser}"#, doing("echo $n"))
+    };
+    for (rest, cause) in [
+        (doing("echo $n").replace("name=\"s\"", "name=\"s\" cycles=\"3\""), "`cycles`"),
+        (doing("sbatch made-later-$n.sh"), "will not follow"),
+        (analysed(r#"<pattern name="t">(?&lt;=a)(b)</pattern>"#), "not a valid pattern"),
+        (analysed(r#"<pattern name="t">$n: (a)</pattern>"#), "differs from job to job"),
+        (analysed(r#"<pattern name="t">(a) (b)</pattern>"#), "several groups"),
+        (analysed(r#"<pattern name="t" mode="shell">date</pattern>"#), "shell command"),
+        (doing("echo $n") + r#"<result><database name="d"/></result>"#, "the database `d`"),
+    ] {
+        let (sandbox, outcome) = benchmark(AXIS, &rest);
+        outcome.ok().says(cause).says("b.xml:4");
+        assert!(sandbox.read("jobgen.yaml").contains("# TODO b.xml:4: "), "{cause}");
+        assert_eq!(planned(&sandbox).len(), 2);
+    }
+}
+
+#[test]
+fn slips_get_a_warning() {
+    let parameters = r#"<parameter name="a" seperator=";" tag="synthetic">1</parameter>
+        <parameter name="b" tag="!synthetic">1</parameter><parameter name="c" tag="synthtic">1</parameter><paramter/>"#;
+    let (sandbox, outcome) = benchmark(parameters, &doing("true"));
+    outcome
+        .ok()
+        .says("did you mean `separator`?")
+        .says("`synthtic` is used only here")
+        .says("did you mean `parameter`?");
+    sandbox
+        .jobgen("import b.xml --tag Synthetic")
+        .ok()
+        .says("unknown tag `Synthetic`")
+        .says("did you mean `synthetic`?");
+    import("b.yaml", "name: b\nstep:\n  name: s\n  dpend: t\n  do: ls\n")
+        .1
+        .ok()
+        .says("b.yaml:4")
+        .says("did you mean `depend`?");
+}
+
+#[test]
+fn a_broken_benchmark_is_refused_with_its_place() {
+    for (parameters, rest, cause) in [
+        ("", doing("true").replace(">p<", ">pp<"), "no set `pp`"),
+        ("", doing("true").replace("<use>", "<use from=\"gone.xml\">"), "cannot find `gone.xml`"),
+        ("", doing("true").replace("name=\"s\"", "name=\"s\" depend=\"s\""), "cannot come before it"),
+        (r#"<parameter name="a" tag="x+">1</parameter>"#, doing("true"), "not a condition on tags"),
+        ("<parameter>1</parameter>", doing("true"), "has no `name`"),
+        (r#"<include from="b.xml" path="benchmark/parameterset/include"/>"#, doing("true"), "includes itself"),
+        (&"<a>".repeat(50_000), doing("true"), "nested deeper"),
+    ] {
+        benchmark(parameters, &rest).1.exits(2).says(cause).says("b.xml:");
+    }
+    import("b.yaml", "name: b\nstep: !include b.yaml:[\"step\"]\n").1.exits(2).says("includes itself");
+}
+
+#[test]
+fn values_that_grow_without_end_are_marked() {
+    let doubling =
+        (1..60).map(|n| format!("<parameter name=\"a{n}\">$a{0}$a{0}</parameter>", n - 1)).collect::<Vec<_>>().concat();
+    benchmark(&format!(r#"<parameter name="a0">xx</parameter>{doubling}"#), &doing("true"))
+        .1
+        .ok()
+        .says("limit of 1 MiB");
+}

@@ -1,0 +1,6 @@
+parameterset:
+  name: base
+  parameter: {name: unit, _: ms}
+lines:
+  - echo "= one $n"
+  - echo "= two $rate $flag"
