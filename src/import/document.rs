@@ -118,8 +118,12 @@ pub(super) fn literal(text: &str) -> String {
     } else if text.contains("endraw") || text.ends_with('{') {
         text.replace('{', "{{ '{' | raw }}")
     } else {
-        let body = text.trim_end_matches('\n');
-        format!("{{% raw %}}{body}{{% endraw %}}{}", &text[body.len()..])
+        // A script is wrapped whole, so that its lines stay as they are. A directive has to keep its start and its quotes.
+        let (start, end) = match (text.find('{'), text.rfind(['{', '}', '%', '#'])) {
+            (Some(first), Some(last)) if !text.contains('\n') => (first, last + 1),
+            _ => (0, text.trim_end_matches('\n').len()),
+        };
+        format!("{}{{% raw %}}{}{{% endraw %}}{}", &text[..start], &text[start..end], &text[end..])
     }
 }
 

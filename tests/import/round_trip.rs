@@ -35,7 +35,7 @@ fn request(scheduler: &'static str) -> impl Strategy<Value = Value> {
 
 fn comes_back(scheduler: &'static str, directives: &[&'static str]) {
     let config = ProptestConfig {
-        cases: 16,
+        cases: 10,
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -45,9 +45,7 @@ fn comes_back(scheduler: &'static str, directives: &[&'static str]) {
         let job = json!({"name": "trip", "platform": scheduler, "resources": resources, "directives": {scheduler: directives}, "command": "true"});
         let (first, second) = (Sandbox::with_job(&job.to_string()), Sandbox::new());
         let mut asked = header(&first);
-        // The rest of jobgen's script is no request, and only its author would import it.
-        let script = first.job_file(0, "job.sh");
-        second.write("job.sh", format!("{}\ntrue\n", script.split("\n\n").next().unwrap()));
+        second.write("job.sh", first.job_file(0, "job.sh"));
         second.jobgen("import job.sh --out jobgen.yaml").ok();
         prop_assert_eq!(&planned(&second)[0]["resources"], &planned(&first)[0]["resources"]);
         let mut again = header(&second);

@@ -51,9 +51,11 @@ fn refer_to_parent(parent: &mut Entry, child: &mut Entry) {
     for name in SECTIONS {
         let anchor = format!("{}_{name}", parent.key);
         let (Some(theirs), Some(own)) = (section(parent, name), section(child, name)) else { continue };
-        if theirs.inner().iter().all(|entry| own.inner().iter().any(|other| other.key == entry.key))
-            && theirs.inner().iter().any(|entry| own.inner().contains(entry))
-        {
+        // A single parameter that the step leaves out does it no harm, unless that speaks of other steps.
+        let is_harmless =
+            |entry: &Entry| name == "params" && matches!(&entry.value, Value::Text(text) if !text.contains("steps."));
+        let is_covered = |entry: &Entry| is_harmless(entry) || own.inner().iter().any(|other| other.key == entry.key);
+        if theirs.inner().iter().all(is_covered) && theirs.inner().iter().any(|entry| own.inner().contains(entry)) {
             let more = own.inner().iter().filter(|entry| !theirs.inner().contains(entry)).cloned();
             own.value = Value::Map([Entry::new("<<", Value::Alias(anchor.clone()))].into_iter().chain(more).collect());
             theirs.anchor = Some(anchor);

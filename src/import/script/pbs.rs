@@ -39,11 +39,8 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
         torque_nodes(reader, &nodes, &setting)?;
     }
     for (name, (value, setting)) in wanted {
-        let is_spread = reader.has("nodes") && reader.number("nodes") != Some(1);
         match (&*name, &*value) {
-            ("place", "scatter") if is_spread => {}
-            ("place", "scatter:excl") if is_spread => reader.set("exclusive", "true", &setting),
-            ("place", "excl") if !is_spread => reader.set("exclusive", "true", &setting),
+            ("place", _) => place(reader, &value, &setting),
             // For the whole job, which PBS does not allow beside `select`.
             ("mem", _) if reader.number("nodes") == Some(1) && reader.set_memory(&value, &setting) => {}
             (_, "") => reader.keep(setting.with(name)),
@@ -51,6 +48,18 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn place(reader: &mut Reader<'_>, rules: &str, from: &Setting) {
+    let (exclusive, others): (Vec<&str>, Vec<&str>) = rules.split(':').partition(|rule| *rule == "excl");
+    if !exclusive.is_empty() {
+        reader.set("exclusive", "true", from);
+    }
+    let is_spread = reader.has("nodes") && reader.number("nodes") != Some(1);
+    let jobgens_own: &[&str] = if is_spread { &["scatter"] } else { &[] };
+    if others != jobgens_own {
+        reader.keep(from.with(format!("place={rules}")));
+    }
 }
 
 /// The values that all `-l` options give, by name. A comma that no `name=` follows is part of a value.
