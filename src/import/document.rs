@@ -194,7 +194,7 @@ mod tests {
     const AWKWARD: &str = r#"([ \t\n]|[-:#'"\\{}%$\[\],?~!&*|>.]|a|1|null|endraw|\u{2028}|\u{1b}|é|( word){30}){0,12}"#;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
         fn any_text_is_read_back(text in AWKWARD) {

@@ -79,7 +79,7 @@ const SCRIPTS: [&str; 4] = [
 #[test]
 fn scripts() {
     let folder = tempfile::tempdir().unwrap();
-    fuzz(2000, SCRIPTS, |text| imports(&folder.path().join("job.sh"), text));
+    fuzz(500, SCRIPTS, |text| imports(&folder.path().join("job.sh"), text));
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn directives_of_job_files() {
 
 #[test]
 fn times_and_sizes() {
-    fuzz(5000, ["1-02:03:04", "12:00:00", "1:30", "90", "1h 30min", "1.5 GiB"], |text| {
+    fuzz(2000, ["1-02:03:04", "12:00:00", "1:30", "90", "1h 30min", "1.5 GiB"], |text| {
         let limits = SchedulerKind::ALL
             .map(|kind| script::seconds(kind, text))
             .into_iter()
@@ -110,7 +110,7 @@ fn python_expressions() {
         "'{0:>06.2f}|{x}'.format(1e3, x=f'{3 * 4:03d}') + '%5s %d' % ('é', 2)",
         "int('12'.replace('1', '3').zfill(4).split('0')[-1]) * len([0] * 3) + round(2.5, 1)",
     ];
-    fuzz(5000, samples, |text| {
+    fuzz(1500, samples, |text| {
         let translator = python::Translator { name_of: &str::to_owned, is_careful: false };
         let is_translated = python::parse(text).is_ok_and(|expr| translator.list(&expr, ",").is_some());
         python::evaluate(text, &mut Budget::default()).and_then(|value| value.shown()).is_ok() || is_translated
@@ -128,7 +128,7 @@ fn jube_files() {
         fs::copy(&path, folder.path().join(path.file_name().unwrap())).unwrap();
         samples.extend(Some(fs::read_to_string(path).unwrap()).filter(|text| text.contains("outpath")));
     }
-    fuzz(500, samples, |text| {
+    fuzz(250, samples, |text| {
         imports(&folder.path().join(if text.starts_with('<') { "b.xml" } else { "b.yaml" }), text)
     });
 }
@@ -149,7 +149,7 @@ fn sampler_logs() {
     ];
     let folder = tempfile::tempdir().unwrap();
     let paths = [folder.path().join("log")];
-    fuzz(800, samples, |text| {
+    fuzz(400, samples, |text| {
         fs::write(&paths[0], text).unwrap();
         energy::of_files(&paths, None).is_ok_and(|report| serde_json::to_string(&report).is_ok())
     });

@@ -97,7 +97,7 @@ fn options_without_a_key_reach_the_scheduler_again() {
         ("#COBALT -n2 --time=30 --attrs a=1:b=2,3 --env A=1", &["-n 2", "-t 30", "--attrs a=1:b=2,3", "--env A=1"]),
         (
             "#PBS -l select=2:ncpus=8:model=x,place=pack -V\n#PBS -l filesystems=a:b -W x=1",
-            &["-l select=2:ncpus=8:mpiprocs=1:model=x", "-l place=pack", "-l filesystems=a:b", "-V", "-W x=1"],
+            &["-l select=2:mpiprocs=1:ncpus=8:model=x", "-l place=pack", "-l filesystems=a:b", "-V", "-W x=1"],
         ),
     ];
     for (directives, wanted) in cases {
