@@ -74,7 +74,7 @@ impl Project {
         let mut staging = dir.map_or_else(|| Staging::numbered(&self.run_name()), Staging::at)?;
         let remote = self.remote_run(staging.target());
         let dir = remote.as_ref().map_or_else(|| staging.target().to_owned(), Remote::absolute_dir);
-        let totals = self.walk(&dir, observer, &mut |point| staging.add_job(&point.job, point.entries))?;
+        let totals = self.walk(&dir, observer, &mut |point| staging.add_job(&point.job, point.folder.entries()?))?;
         if self.steps.iter().any(|step| step.scheduler == SchedulerKind::Direct) {
             staging.add_script(layout::RUNNER, render::runner_script())?;
         }

@@ -12,7 +12,7 @@ use crate::load::{Loaded, StepSpec};
 use crate::model::spec::STEPS;
 use crate::model::{Job, Resources};
 use crate::plan::{LimitCheck, Pairing, Sweep, Tally, warn_of_unread};
-use crate::render::{Created, Entry, Renderer};
+use crate::render::{Created, Folder, Renderer};
 use crate::results::Metrics;
 use crate::store::Staging;
 
@@ -20,7 +20,7 @@ use crate::store::Staging;
 pub(super) struct Point<'a> {
     pub(super) job: Job,
     pub(super) step: &'a StepSpec,
-    pub(super) entries: Vec<Entry>,
+    pub(super) folder: Folder<'a>,
     pub(super) renderer: &'a Renderer<'a>,
     pub(super) engine: &'a Engine,
     pub(super) scope: &'a Scope,
@@ -146,8 +146,8 @@ impl Walker<'_> {
             {
                 renderer.review(engine, &job, scope, created, warnings)?;
             }
-            let entries = renderer.render(engine, &job, scope, label, run_dir, created)?;
-            take(Point { job, step, entries, renderer, engine, scope, created })
+            let folder = renderer.folder(engine, &job, scope, label, run_dir, created)?;
+            take(Point { job, step, folder, renderer, engine, scope, created })
         });
         let name = &step.name;
         let in_step = |error: crate::error::Error| {

@@ -22,5 +22,5 @@ pub(crate) use files::{Content, Entry};
 pub(crate) use layouts::runner_script;
 pub(crate) use quote::word;
 pub(crate) use review::stranded_directive;
-pub(crate) use scripts::Renderer;
+pub(crate) use scripts::{Folder, Renderer};
 pub(crate) use tpu::run_scripts as tpu_scripts;
