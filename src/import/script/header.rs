@@ -39,7 +39,7 @@ fn addressee(line: &str) -> Option<SchedulerKind> {
 /// The options on a line that has the form of a directive.
 fn options_on(line: &str, scheduler: SchedulerKind) -> Option<&str> {
     let rest = match scheduler {
-        SchedulerKind::Direct => None,
+        SchedulerKind::Direct | SchedulerKind::Tpu => None,
         SchedulerKind::Slurm => line.strip_prefix("#SBATCH"),
         SchedulerKind::Cobalt => line.strip_prefix("#COBALT").filter(|rest| rest.starts_with(' ')),
         SchedulerKind::Pbs => line.trim_start().strip_prefix("#PBS"),

@@ -68,7 +68,7 @@ pub(super) fn read(text: &str, place: &Place, scheduler: SchedulerKind) -> Resul
             SchedulerKind::Slurm => slurm::word(&word).map_err(|message| place.error(message))?,
             SchedulerKind::Lsf => lsf::word(&word),
             SchedulerKind::Cobalt => cobalt::word(&word),
-            SchedulerKind::Pbs | SchedulerKind::Direct => pbs::word(&word),
+            SchedulerKind::Pbs | SchedulerKind::Direct | SchedulerKind::Tpu => pbs::word(&word),
         };
         let (option, value) = match understood {
             Word::Flag(option) => (option, None),

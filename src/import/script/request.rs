@@ -48,7 +48,7 @@ impl Request {
         let (scheduler, left) = (script.scheduler, script.settings.clone());
         let mut reader = Reader { request: Self::default(), findings, scheduler, left };
         match scheduler {
-            SchedulerKind::Direct => {}
+            SchedulerKind::Direct | SchedulerKind::Tpu => {}
             SchedulerKind::Slurm => slurm::read(&mut reader)?,
             SchedulerKind::Lsf => lsf::read(&mut reader)?,
             SchedulerKind::Cobalt => cobalt::read(&mut reader)?,
