@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use super::order::{self, Group, Member};
+use super::round::Round;
 use super::{Observer, Run, room};
 use crate::error::{Error, Result};
 use crate::host::{self, interrupt};
-use crate::input::words;
-use crate::model::{JobId, Profile, State};
+use crate::model::{JobId, Profile};
 use crate::scheduler::{self, After, Batch, Scheduler, Submitted};
 use crate::store::{Event, Policy, Record, Stored, attempts};
 
@@ -30,21 +30,6 @@ impl Sent {
     }
 }
 
-/// One pass over the jobs that wait to be sent.
-struct Round<'a> {
-    profile: Profile,
-    sent: &'a mut Sent,
-    observer: &'a mut dyn Observer,
-    total: usize,
-    /// How many jobs to offer in one array, and whether an offer has been too large.
-    offer: usize,
-    was_refused: bool,
-    /// What the scheduler said when it would not take even one more.
-    full: Option<String>,
-    /// The last submission's result, which shares an entry with the next announcement to halve the journal.
-    results: Vec<Event>,
-}
-
 impl Run {
     pub(super) fn send_held(&mut self, jobs: &[JobId], sent: &mut Sent, observer: &mut dyn Observer) -> Result<()> {
         let waiting = self.among(jobs, Record::is_held);
@@ -52,6 +37,7 @@ impl Run {
         if waiting.is_empty() {
             return Ok(());
         }
+        self.refuse_if_foreign(&waiting)?;
         for job in self.among(&waiting, |record| record.attempt > 1) {
             attempts::number_script(&self.stored, job, self.records()[job].attempt)?;
         }
@@ -61,12 +47,14 @@ impl Run {
         let offer = self.refusals.first_offer(self.count_in_flight());
         let (full, offer) = (offer.err().map(str::to_owned), offer.unwrap_or(1));
         let (profile, total) = (self.stored.manifest.platform()?, sent.count + waiting.len());
-        let mut round = Round { profile, sent, observer, total, offer, was_refused: false, full, results: Vec::new() };
+        let (attempts, results) = (self.records().iter().map(|record| record.attempt).collect(), Vec::new());
+        let mut round =
+            Round { profile, sent, observer, total, offer, was_refused: false, full, attempts, number: 0, results };
         let steps: Vec<&[JobId]> =
             waiting.chunk_by(|a, b| self.stored.jobs[*a].step == self.stored.jobs[*b].step).collect();
         for step in steps {
             let outcome = self.send_step(step, &mut round);
-            outcome.and(self.ledger.commit(|_| round.results.clone()))?;
+            outcome.and(self.ledger.commit(|records| round.still_true(&round.results, records)))?;
             round.results.clear();
         }
         for (reason, jobs) in &mut sent.held {
@@ -82,7 +70,7 @@ impl Run {
         Ok(())
     }
 
-    fn count_in_flight(&self) -> usize {
+    pub(super) fn count_in_flight(&self) -> usize {
         self.records().iter().filter(|record| record.state.is_in_flight()).count()
     }
 
@@ -112,7 +100,7 @@ impl Run {
     }
 
     fn send_group(&mut self, group: &Group, round: &mut Round<'_>) -> Result<()> {
-        let mut rest = &group.members[..];
+        let (mut rest, is_ordered) = (&group.members[..], group.after != After::default());
         while let Some((first, _)) = rest.first() {
             let (run, policy) = (&self.stored, self.ledger.policy.clone());
             let scheduler = scheduler::of_job(run, *first);
@@ -125,9 +113,11 @@ impl Run {
                 // The last submission's jobs count already, as `unknown`.
                 limit = full.or_else(|| room::left(run, records, &round.profile, policy.max_queued, *first));
                 let room = if stop.is_ok() { limit.as_ref().map_or(size, |(room, _)| size.min(*room)) } else { 0 };
-                members = rest.iter().copied().filter(|(job, _)| records[*job].is_held()).take(room).collect();
+                let is_left = |job: JobId| records[job].is_held() && records[job].attempt == round.attempts[job];
+                members = rest.iter().copied().filter(|(job, _)| is_left(*job)).take(room).collect();
                 let jobs = members.iter().map(|(job, _)| *job).collect();
-                [&round.results[..], &[Event::Submitting { jobs, run_dir: run.dir.clone() }]].concat()
+                let announcement = Event::Submitting { jobs, run_dir: run.dir.clone(), is_ordered };
+                [round.still_true(&round.results, records), vec![announcement]].concat()
             })?;
             round.results.clear();
             let (Some(number), Some(last)) = (number, members.last()) else {
@@ -136,22 +126,26 @@ impl Run {
                 }
                 return stop;
             };
+            round.number = number;
             let taken = rest.iter().position(|member| member == last).map_or(rest.len(), |index| index + 1);
             let (batch, began) = (batch(run, &*scheduler, number, group, &members, &policy), host::now());
             let outcome = self
                 .hand_over(&*scheduler, &batch)
                 .unwrap_or_else(|error| Submitted::Refused(error.message().to_owned()));
             let (is_array, jobs) = (batch.array.is_some(), batch.jobs.iter().map(|job| job.id).collect::<Vec<_>>());
+            if is_array && matches!(outcome, Submitted::Refused(_) | Submitted::AtLimit(_)) {
+                batch.discard_array(run);
+            }
             drop((batch, scheduler));
             match outcome {
                 Submitted::Refused(reason) if is_array && reason.to_lowercase().contains("array") => {
                     self.refusals.array_limit = Some(jobs.len() / 2);
-                    self.note(&Event::Unsent { jobs, reason, send_again: true })?;
+                    self.note(&Event::Unsent { jobs, reason, send_again: true }, round)?;
                 }
                 // A job that they need has left the queue since the last poll.
-                Submitted::Refused(reason) if group.after != After::default() && After::is_blamed_in(&reason) => {
+                Submitted::Refused(reason) if is_ordered && After::is_blamed_in(&reason) => {
                     round.sent.hold(&reason, rest.iter().map(|(job, _)| *job));
-                    return self.note(&Event::Unsent { jobs, reason, send_again: true });
+                    return self.note(&Event::Unsent { jobs, reason, send_again: true }, round);
                 }
                 // A TPU that is busy takes no smaller batch either.
                 Submitted::AtLimit(reason) if is_direct => {
@@ -176,55 +170,6 @@ impl Run {
             batch.write_array(&self.stored, &dispatcher)?;
         }
         Ok(scheduler.read_submit(batch, &self.stored.host.run(&scheduler.submit(batch))?))
-    }
-
-    /// A scheduler refuses a whole array of which a part would fit, so half is offered next.
-    fn back_off(&mut self, jobs: Vec<JobId>, reason: String, seconds: f64, round: &mut Round<'_>) -> Result<()> {
-        /// A command that takes this long to refuse has been trying again by itself.
-        const SLOW_S: f64 = 30.0;
-        (round.offer, round.was_refused) = (jobs.len() / 2, true);
-        self.note(&Event::Unsent { jobs, reason: reason.clone(), send_again: true })?;
-        if round.offer == 0 || seconds > SLOW_S {
-            self.refusals.full = Some((host::now(), self.count_in_flight(), reason.clone()));
-            round.full = Some(reason);
-        }
-        Ok(())
-    }
-
-    fn conclude(&mut self, jobs: Vec<JobId>, outcome: Submitted, round: &mut Round<'_>) -> Result<()> {
-        let (first, count, named) = (jobs[0], jobs.len(), words::job_list(&jobs));
-        match outcome {
-            Submitted::Accepted { ids, cluster } => {
-                let accepted = |(job, id)| Event::Accepted { job, id, cluster: cluster.clone() };
-                round.results.extend(jobs.into_iter().zip(ids).map(accepted));
-            }
-            Submitted::Refused(reason) | Submitted::AtLimit(reason) => {
-                let verb = if count == 1 { "was" } else { "were" };
-                let error = Error::outside(format!("{named} {verb} not submitted: {reason}"));
-                self.note(&Event::Unsent { jobs, reason, send_again: false })?;
-                return Err(error.help(
-                    "if the request is at fault, correct it and render again; else `jobgen submit` sends what is left",
-                ));
-            }
-            Submitted::Uncertain(reason) => {
-                let error = Error::outside(format!("{named} may or may not have been submitted: {reason}"));
-                self.note(&Event::Uncertain { jobs, reason })?;
-                self.poll()?;
-                if self.records()[first].state == State::Unknown {
-                    return Err(error.help("run `jobgen submit` again; it looks for the job before it sends it anew"));
-                }
-            }
-        }
-        if !round.was_refused {
-            round.offer = round.offer.saturating_mul(2);
-        }
-        round.sent.count += count;
-        round.observer.advance(round.sent.count, round.total, "submitted");
-        Ok(())
-    }
-
-    fn note(&mut self, event: &Event) -> Result<()> {
-        self.ledger.commit(|_| vec![event.clone()]).map(drop)
     }
 }
 

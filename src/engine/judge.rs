@@ -10,6 +10,8 @@ use crate::store::{Event, Record};
 /// With the grace period, what it takes to believe that a job is gone.
 const MISSES_NEEDED: u32 = 3;
 
+pub(super) const WRONGLY_DROPPED: &str = "the scheduler gave up on what it needs, which has not failed";
+
 pub(super) struct Evidence<'a> {
     pub(super) claim: Option<&'a Claim>,
     pub(super) done: Option<&'a Done>,
@@ -26,7 +28,10 @@ pub(super) struct Evidence<'a> {
 /// How the jobs stand that this one needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Needs {
-    /// They have succeeded, or still may.
+    Met,
+    /// None has failed, but one ended as this job was being submitted to wait for it.
+    Missed,
+    /// Some are still to run.
     Hopeful,
     /// One has left the queue, and it is not yet known how.
     Ending,
@@ -63,9 +68,8 @@ impl Case<'_> {
     fn decide(&mut self) -> Option<Event> {
         let Evidence { claim, done, .. } = *self.evidence;
         if let Some(done) = done.filter(|done| done.succeeded()) {
-            (self.record.exit_code, self.record.missing) = (Some(done.exit_code()), None);
-            self.record.cause = None;
-            return self.show(State::Succeeded, done.reason.clone());
+            succeed(&mut self.record, done);
+            return None;
         }
         if self.record.state.is_final() {
             return done.map(|_| self.end(None));
@@ -80,7 +84,12 @@ impl Case<'_> {
             _ if !is_dropped || claim.is_some() || self.record.cancel_requested => {}
             Needs::Failed(parent) => return Some(skipped(self.job.id, parent, self.record.id.clone())),
             Needs::Ending => return None,
-            Needs::Hopeful => {}
+            // A listing is no snapshot: the needed job may have failed between its row and this one's.
+            Needs::Hopeful if self.record.id.is_some() && self.record.missing.is_none() => {
+                self.record.missing = Some((0, self.evidence.now));
+                return None;
+            }
+            Needs::Met | Needs::Missed | Needs::Hopeful => {}
         }
         match &self.evidence.scheduler {
             Reply::Silent if self.record.state == State::Rendered && claim.is_some() => {
@@ -121,10 +130,11 @@ impl Case<'_> {
 
     fn when_ended(&mut self, verdict: &Verdict) -> Option<Event> {
         let is_settled = match verdict {
+            Verdict::Orphaned if self.evidence.claim.is_none() => return Some(self.unsent(WRONGLY_DROPPED)),
             Verdict::Timeout | Verdict::Cancelled | Verdict::OutOfMemory => true,
             // The same id may yet return to the queue.
             Verdict::NodeFailure | Verdict::Preempted => false,
-            Verdict::Completed | Verdict::Failed(_) => self.evidence.done.is_some(),
+            Verdict::Completed | Verdict::Failed(_) | Verdict::Orphaned => self.evidence.done.is_some(),
         };
         if is_settled || self.evidence.is_last_word || self.has_stayed_missing() {
             return Some(self.end(Some(verdict)));
@@ -139,7 +149,9 @@ impl Case<'_> {
     fn when_absent(&mut self, logged: Option<&Verdict>) -> Option<Event> {
         let has_started = self.evidence.claim.is_some();
         match (logged, self.evidence.done) {
-            (Some(verdict @ (Verdict::Completed | Verdict::Failed(_))), None) => return self.when_ended(verdict),
+            (Some(verdict @ (Verdict::Completed | Verdict::Failed(_) | Verdict::Orphaned)), None) => {
+                return self.when_ended(verdict);
+            }
             // The log that tells a time limit from a cancel may be written after the scheduler has forgotten the job.
             (None, Some(done))
                 if done.signal.is_some() && !self.record.cancel_requested && !self.has_stayed_missing() =>
@@ -157,10 +169,10 @@ impl Case<'_> {
             return Some(self.end(Some(&Verdict::Cancelled)));
         }
         if self.has_stayed_missing() {
-            return Some(if has_id || has_started {
-                self.end(None)
-            } else {
-                self.unsent("it never reached the scheduler")
+            return Some(match (has_started, has_id) {
+                (false, false) => self.unsent("it never reached the scheduler"),
+                (false, true) if self.evidence.needs == Needs::Missed => self.unsent(WRONGLY_DROPPED),
+                _ => self.end(None),
             });
         }
         if has_id || has_started {
@@ -213,6 +225,9 @@ impl Case<'_> {
             (_, Some(done)) => failed(&failure(done)),
             (Some(Verdict::Failed(words)), None) => failed(&format!("{words}, and there is no done file")),
             (Some(_), None) => (State::Lost, "it ended, but its done file never appeared".to_owned()),
+            (None, None) if self.evidence.claim.is_none() => {
+                (State::Lost, "it is gone without having started, and left no done file".to_owned())
+            }
             (None, None) => (State::Lost, "it is gone, and left no done file".to_owned()),
         };
         let cause = match (state, verdict) {
@@ -231,6 +246,11 @@ impl Case<'_> {
             id: self.record.id.clone(),
         }
     }
+}
+
+pub(super) fn succeed(record: &mut Record, done: &Done) {
+    (record.state, record.reason, record.exit_code) = (State::Succeeded, done.reason.clone(), Some(done.exit_code()));
+    (record.missing, record.cause) = (None, None);
 }
 
 pub(super) fn skipped(job: JobId, parent: JobId, id: Option<String>) -> Event {
@@ -252,3 +272,6 @@ fn failure(done: &Done) -> String {
         (.., hook) => format!("`{hook}` ended the job with {code}"),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,13 +1,16 @@
 //! Submits, polls and cancels, with one state machine for all schedulers.
 
+mod ask;
 mod cancel;
 mod checks;
 mod dispatch;
 mod judge;
+mod needs;
 mod order;
 mod poll;
 mod retry;
 mod room;
+mod round;
 mod submit;
 mod tpu;
 mod wait;

@@ -98,6 +98,11 @@ fn after(
             _ => jobs.insert(id.clone()),
         };
     }
+    // An array never succeeds once an element has failed, whatever became of that job later.
+    let earlier = run.jobs[job].needs.iter().flat_map(|parent| &records[*parent].former_ids);
+    if earlier.filter_map(|id| scheduler.element(id)).any(|(array, _)| jobs.contains(&array)) {
+        return None;
+    }
     let after = After { jobs: jobs.into_iter().collect(), same_index_in: arrays.into_iter().collect() };
     (after.jobs.len() <= MOST_DEPENDENCIES).then_some((after, own_index))
 }

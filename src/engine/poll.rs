@@ -1,16 +1,16 @@
 //! One round of finding out: read the jobs' files, ask the scheduler once, and record what follows.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Run;
-use super::judge::{Evidence, Needs, Reply, judge};
-use crate::error::{Error, Kind, Result};
+use super::ask::Open;
+use super::judge::{Evidence, Reply, judge};
+use crate::error::{Error, Result};
 use crate::host;
 use crate::model::{JobId, State};
-use crate::scheduler::{self, Answer, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Verdict};
-use crate::store::job_files::{self, Claim, Done};
-use crate::store::{Event, Record, Submission, Watched, attempts};
+use crate::scheduler::{self, Answer, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Verdict};
+use crate::store::{Event, Record, Submission, attempts, job_files};
 
 /// How far the clocks of a login node and a scheduler are taken to differ.
 const CLOCK_SLACK_S: f64 = 2.0;
@@ -26,27 +26,7 @@ pub(crate) struct Poll {
 }
 
 /// For each job that a poll has judged, its new record and what the journal must keep.
-type Outcomes = BTreeMap<JobId, (Record, Option<Event>)>;
-
-/// A job that is not settled, with what its folder holds.
-struct Open {
-    job: JobId,
-    attempt: u32,
-    dir: PathBuf,
-    claim: Option<Claim>,
-    done: Option<Done>,
-}
-
-impl Open {
-    fn read(&mut self) {
-        self.claim = Claim::read(&self.dir, self.attempt);
-        self.done = self.claim.as_ref().and_then(|_| Done::read(&self.dir, self.attempt));
-    }
-
-    fn id<'a>(&'a self, record: &'a Record) -> Option<&'a str> {
-        self.claim.as_ref().and_then(|claim| claim.id.as_deref()).or(record.id.as_deref())
-    }
-}
+pub(super) type Outcomes = BTreeMap<JobId, (Record, Option<Event>)>;
 
 impl Run {
     pub(crate) fn poll(&mut self) -> Result<Poll> {
@@ -109,27 +89,6 @@ impl Run {
         Ok(poll)
     }
 
-    /// Needed jobs have lower ids, so this poll has judged them already.
-    fn needs(&self, job: JobId, outcomes: &Outcomes) -> Needs {
-        let mut needs = Needs::Hopeful;
-        for parent in &self.stored.jobs[job].needs {
-            match outcomes
-                .get(parent)
-                .map_or((&self.records()[*parent], None), |(record, event)| (record, event.as_ref()))
-            {
-                (_, Some(Event::Ended { .. })) => return Needs::Failed(*parent),
-                (record, _) if record.has_failed() => return Needs::Failed(*parent),
-                (record, _)
-                    if record.missing.is_some() || record.state == State::Running && record.reason.is_some() =>
-                {
-                    needs = Needs::Ending;
-                }
-                _ => {}
-            }
-        }
-        needs
-    }
-
     /// Learns from the scripts of retries that the journal lacks: it is damaged, or the retry was typed elsewhere.
     fn adopt_attempts(&mut self) {
         if !self.ledger.has_gaps && (self.stored.manifest.remote.is_none() || self.stored.host.is_remote()) {
@@ -148,83 +107,6 @@ impl Run {
         _ = self.ledger.commit(|_| events.clone());
     }
 
-    fn ask(&self, scheduler: &dyn Scheduler, open: &mut [Open], poll: &mut Poll) -> Result<Option<Answer>> {
-        let outcome = if self.stored.host.is_remote() {
-            self.ask_remotely(scheduler, open)
-        } else {
-            let questions = self.questions(open);
-            (!questions.is_empty())
-                .then(|| scheduler.query(&questions, &self.stored.host.replies(&[], None)))
-                .transpose()
-        };
-        match outcome {
-            Ok(answer) => {
-                poll.trouble = answer.as_ref().and_then(|answer| answer.gap.clone()).map(Error::outside);
-                Ok(answer)
-            }
-            Err(error) if error.kind() == Kind::Interrupted => Err(error),
-            Err(error) => {
-                // Jobs that are only rendered are asked about just in case someone has submitted them by hand.
-                let is_sent = |question: &Question<'_>| question.id.is_some() || question.submission.is_some();
-                poll.trouble = self.questions(open).iter().any(is_sent).then_some(error);
-                Ok(None)
-            }
-        }
-    }
-
-    /// The queue and the jobs' files come in one trip.
-    fn ask_remotely(&self, scheduler: &dyn Scheduler, open: &mut [Open]) -> Result<Option<Answer>> {
-        let is_unsure = |record: &Record| record.unreset_nodes().iter().any(|node| node.status.is_none());
-        let unsure = self.among(&self.all_jobs(), is_unsure);
-        if open.is_empty() && unsure.is_empty() || self.stored.home().is_none() && self.ledger.entry_count() == 0 {
-            return Ok(None);
-        }
-        if self.stored.home().is_none() {
-            self.stored.find_home()?;
-        }
-        let watch = |job: JobId| {
-            let record = &self.records()[job];
-            Watched { job, attempt: record.attempt, is_missing: record.missing.is_some() || record.state.is_final() }
-        };
-        let watched: Vec<Watched> = open.iter().map(|job| job.job).chain(unsure).map(watch).collect();
-        let ids = |open: &[Open]| -> Vec<Option<String>> {
-            open.iter().map(|job| job.id(&self.records()[job.job]).map(str::to_owned)).collect()
-        };
-        let (questions, asked_ids) = (self.questions(open), ids(open));
-        let commands = if questions.is_empty() { Vec::new() } else { scheduler.foresee(&questions) };
-        let response = self.stored.look_over(&commands, &watched, scheduler.log_name())?;
-        let answer = scheduler.query(&questions, &self.stored.host.replies(&commands, Some(&response)));
-        open.iter_mut().for_each(Open::read);
-        // A job has started under an id that the scheduler was not asked about.
-        if ids(open) != asked_ids {
-            return self.ask_remotely(scheduler, open);
-        }
-        let mut answer = answer?;
-        for time in answer.sightings.iter_mut().filter_map(|sighting| sighting.submitted.as_mut()) {
-            *time -= response.clock_lead;
-        }
-        Ok(Some(answer))
-    }
-
-    fn questions<'a>(&'a self, open: &'a [Open]) -> Vec<Question<'a>> {
-        let needs_asking = |job: &&Open| {
-            let is_over = self.records()[job.job].state.is_final() || job.done.as_ref().is_some_and(Done::succeeded);
-            !is_over && self.origin_if_foreign(job).is_none()
-        };
-        open.iter().filter(needs_asking).map(|job| self.question(job)).collect()
-    }
-
-    fn question<'a>(&'a self, job: &'a Open) -> Question<'a> {
-        let record = &self.records()[job.job];
-        Question {
-            job: job.job,
-            id: job.id(record),
-            cluster: record.cluster.as_deref(),
-            submission: record.submission.zip(self.submission(record)),
-            started: job.claim.as_ref().and_then(|claim| claim.time),
-        }
-    }
-
     fn reply<'a>(
         &'a self,
         scheduler: &dyn Scheduler,
@@ -240,8 +122,12 @@ impl Run {
         let id = job.id(record);
         let own = sightings.iter().rfind(|sighting| Some(sighting.id.as_str()) == id);
         let sent = self.submission(record).map(|submission| submission.time - CLOCK_SLACK_S);
-        let is_ours =
-            |sighting: &&&Sighting| sent.is_some_and(|sent| sighting.submitted.is_none_or(|time| time >= sent));
+        let is_ours = |sighting: &&&Sighting| {
+            // What ran without claiming this attempt was a second copy of an earlier one.
+            let has_run = matches!(sighting.status, Status::Ended(Verdict::Completed | Verdict::Failed(_)));
+            (job.claim.is_some() || !has_run)
+                && sent.is_some_and(|sent| sighting.submitted.is_none_or(|time| time >= sent))
+        };
         // Once the job has started only that id counts. Until then any submission of it may be the one that runs.
         let chosen = if job.claim.is_some() && id.is_some() {
             own
@@ -261,7 +147,7 @@ impl Run {
         if answer.gap.is_some() && !is_plain { Reply::Silent } else { Reply::Absent(logged) }
     }
 
-    fn submission(&self, record: &Record) -> Option<&Submission> {
+    pub(super) fn submission(&self, record: &Record) -> Option<&Submission> {
         self.ledger.submissions.get(&record.submission?)
     }
 
@@ -270,14 +156,14 @@ impl Run {
         self.records()[job].state == State::Unknown && self.origin_if_foreign(&self.look_at(job)).is_some()
     }
 
-    fn look_at(&self, job: JobId) -> Open {
+    pub(super) fn look_at(&self, job: JobId) -> Open {
         let mut open =
             Open { job, attempt: self.records()[job].attempt, dir: self.stored.job_dir(job), claim: None, done: None };
         open.read();
         open
     }
 
-    fn origin_if_foreign<'a>(&'a self, job: &'a Open) -> Option<&'a Path> {
+    pub(super) fn origin_if_foreign<'a>(&'a self, job: &'a Open) -> Option<&'a Path> {
         let claimed = job.claim.as_ref().and_then(|claim| claim.dir.as_deref()?.parent()?.parent());
         let sent = self.submission(&self.records()[job.job]).map(|submission| submission.run_dir.as_path());
         // Every copy of a remote run is a view of the one folder on its host.

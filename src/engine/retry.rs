@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::poll::Poll;
 use super::{Run, order};
 use crate::error::{Error, Result, Warnings};
 use crate::model::{Job, JobId, Resources, Signal, State};
 use crate::plan::check_resources;
-use crate::scheduler::{self, Sighting};
 use crate::store::{Event, Record, Stored, attempts};
 
 /// Resources by name, as they would be written in a job file.
@@ -63,7 +61,13 @@ impl Run {
             return Err(trouble.note("nothing was retried"));
         }
         self.withdraw_stranded(&poll)?;
-        self.refuse_if_foreign(&self.retry_candidates(jobs))?;
+        let candidates = self.retry_candidates(jobs);
+        self.refuse_if_foreign(&candidates)?;
+        if let Some(requeued) = self.reconsider(&candidates)?.first() {
+            let error =
+                Error::input(format!("job {} had ended, but is back in the queue as {}", requeued.job, requeued.id));
+            return Err(error.help("retry when it has ended again, or leave it out with `--job`"));
+        }
         let targets = self.retry_candidates(jobs);
         // A job that was only skipped has not shown that it needs more.
         let changed = self.among(&targets, |record| record.state != State::Skipped);
@@ -84,15 +88,19 @@ impl Run {
     pub(crate) fn is_due(&self, job: JobId) -> bool {
         let (record, retries) = (&self.records()[job], &self.stored.step(job).retries);
         let is_covered = record.cause.is_some_and(|cause| retries.after.contains(&cause));
-        record.has_failed() && is_covered && record.retries_used < retries.max && !record.cancel_requested
+        let has_turn = record.has_failed() && is_covered && record.retries_used < retries.max;
+        (has_turn || self.is_left_behind(job)) && !record.cancel_requested
     }
 
     pub(super) fn retry_due(&mut self, jobs: &[JobId]) -> Result<()> {
         let due: Vec<JobId> = jobs.iter().copied().filter(|job| self.is_due(*job)).collect();
-        if due.is_empty() || self.refuse_if_foreign(&due).is_err() {
+        if due.is_empty() {
             return Ok(());
         }
-        self.begin_attempts(&with_skipped(&self.stored, self.records(), &due), &due, &Settings::new(), true).map(drop)
+        self.refuse_if_foreign(&due)?;
+        let failed = self.among(&due, |record| record.state != State::Skipped);
+        self.begin_attempts(&with_skipped(&self.stored, self.records(), &due), &failed, &Settings::new(), true)
+            .map(drop)
     }
 
     /// `settings` and `is_automatic` apply to `causes`. A job that another process has retried meanwhile is left out.
@@ -124,7 +132,7 @@ impl Run {
     }
 
     /// The scripts of a copied run may still name the original's folder, and so write there.
-    fn refuse_if_foreign(&self, jobs: &[JobId]) -> Result<()> {
+    pub(super) fn refuse_if_foreign(&self, jobs: &[JobId]) -> Result<()> {
         jobs.iter().try_for_each(|job| super::checks::refuse_old_home(&self.stored, *job))
     }
 
@@ -135,41 +143,6 @@ impl Run {
                 _ = job.resources.set(name, Some(text));
             }
         }
-    }
-
-    /// Takes out of the queue the jobs that wait there for something that will not come.
-    pub(super) fn withdraw_stranded(&mut self, poll: &Poll) -> Result<()> {
-        let (run, records) = (&self.stored, self.records());
-        let fate = |sighting: &Sighting| {
-            let (job, needs) = (sighting.job, &run.jobs[sighting.job].needs);
-            let failed = needs.iter().find(|parent| records[**parent].has_failed());
-            let are_met = !needs.is_empty() && needs.iter().all(|parent| records[*parent].state == State::Succeeded);
-            match failed {
-                _ if records[job].state != State::Queued => None,
-                Some(parent) => Some(super::judge::skipped(job, *parent, records[job].id.clone())),
-                None => (are_met && sighting.is_stranded()).then(|| Event::Unsent {
-                    jobs: vec![job],
-                    reason: "the scheduler missed the end of what it needs".into(),
-                    send_again: true,
-                }),
-            }
-        };
-        let (stranded, events): (Vec<&Sighting>, Vec<(Event, u64)>) = poll
-            .active
-            .iter()
-            .filter_map(|sighting| Some((sighting, (fate(sighting)?, records[sighting.job].revision))))
-            .unzip();
-        if stranded.is_empty() {
-            return Ok(());
-        }
-        scheduler::of(run).cancel(&stranded)?;
-        self.ledger.commit(|records| {
-            let unchanged = events.iter().filter(|(event, revision)| records[event.jobs()[0]].revision == *revision);
-            unchanged.map(|(event, _)| event.clone()).collect()
-        })?;
-        // What needs these is stranded in turn.
-        let poll = self.poll()?;
-        self.withdraw_stranded(&poll)
     }
 }
 

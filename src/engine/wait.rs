@@ -68,7 +68,7 @@ impl Run {
             let open: Vec<JobId> = jobs.iter().copied().filter(|job| self.is_open(*job)).collect();
             let summary = self.summary(&awaited);
             observer.advance(awaited.len() - open.len(), awaited.len(), &summary);
-            if open.iter().all(|job| self.is_foreign(*job)) || host::now() >= deadline {
+            if self.is_at_a_standstill(&open) || host::now() >= deadline {
                 return Ok(awaited);
             }
             let pause = pace.next(summary != last_summary).min(deadline - host::now());
@@ -81,6 +81,14 @@ impl Run {
     pub(crate) fn is_open(&self, job: JobId) -> bool {
         let record = &self.records()[job];
         record.state.is_in_flight() || record.is_held() || self.is_due(job)
+    }
+
+    fn is_at_a_standstill(&self, open: &[JobId]) -> bool {
+        let (is_out, records) = (self.out_of_reach(), self.records());
+        // In a copy, the original's jobs seem never to end, and so never make room under a limit.
+        let mut in_flight = (0..records.len()).filter(|job| records[*job].state.is_in_flight()).peekable();
+        let is_room_taken = in_flight.peek().is_some() && in_flight.all(|job| is_out[job]);
+        open.iter().all(|job| is_out[*job] || is_room_taken)
     }
 
     fn was_refused(&self, jobs: &[JobId]) -> bool {

@@ -117,6 +117,11 @@ impl Batch<'_> {
         fs::write(dir.join(DISPATCHER), dispatcher).on_file("write in", &dir)?;
         run.upload_folder(&dir)
     }
+
+    /// For a batch that was not queued. Its links would count against a quota of inodes.
+    pub(crate) fn discard_array(&self, run: &Stored) {
+        _ = fs::remove_dir_all(dir(&run.dir, self.number));
+    }
 }
 
 fn dir(run_dir: &Path, number: u64) -> PathBuf {

@@ -60,8 +60,10 @@ impl Scheduler for Cobalt<'_> {
         layout::COBALT_LOG
     }
 
-    fn read_log(&self, _: &str, lines: &[String]) -> Option<Verdict> {
-        verdict(lines)
+    fn read_log(&self, id: &str, lines: &[String]) -> Option<Verdict> {
+        // Earlier submissions of the job wrote to the same file.
+        let heading = format!("Jobid: {id}");
+        verdict(lines.rsplit(|line| line.trim() == heading).next()?)
     }
 }
 
@@ -74,8 +76,9 @@ fn verdict(lines: &[String]) -> Option<Verdict> {
     };
     let stopped = after("maximum execution time exceeded").map(|_| Verdict::Timeout);
     stopped
-        .or(after("user delete requested").map(|_| Verdict::Cancelled))
+        .or(after("user delete requested with signal").map(|_| Verdict::Cancelled))
         .or(after("with an exit code of ").map(exited))
+        .or(after("user delete requested").map(|_| Verdict::Cancelled))
 }
 
 fn rows(listing: &str) -> Vec<Listed> {

@@ -101,8 +101,12 @@ impl Scheduler for Lsf<'_> {
         layout::SCHEDULER_LOG
     }
 
-    fn read_log(&self, _: &str, lines: &[String]) -> Option<Verdict> {
-        let last_report = lines.rsplit(|line| line.starts_with("Sender: LSF")).next()?;
+    fn read_log(&self, id: &str, lines: &[String]) -> Option<Verdict> {
+        // Other submissions of the job report to the same file.
+        let subject = format!("Subject: Job {id}:");
+        let is_anothers = |line: &String| line.starts_with("Subject: Job ") && !line.starts_with(&subject);
+        let mut reports = lines.rsplit(|line| line.starts_with("Sender: LSF"));
+        let last_report = reports.find(|report| !report.iter().any(is_anothers))?;
         last_report.iter().find_map(|line| {
             verdict(line).or_else(|| line.starts_with("Exited").then(|| Verdict::Failed(format!("LSF says: {line}"))))
         })
@@ -121,6 +125,7 @@ fn verdict(reason: &str) -> Option<Verdict> {
         "MEMLIMIT" | "SWAP" => Verdict::OutOfMemory,
         "OWNER" | "FORCE_OWNER" | "ADMIN" | "FORCE_ADMIN" | "BUCKET_KILL" => Verdict::Cancelled,
         "PREEMPT" | "REQUEUE_OWNER" | "REQUEUE_ADMIN" | "REQUEUE_RC" => Verdict::Preempted,
+        "ORPHAN_SYSTEM" => Verdict::Orphaned,
         "ZOMBIE" => Verdict::NodeFailure,
         _ => Verdict::Failed(format!("LSF says {reason}")),
     })

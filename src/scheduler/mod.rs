@@ -224,6 +224,13 @@ pub(crate) enum Submitted {
     Uncertain(String),
 }
 
+impl Submitted {
+    /// Whether a refusal only says that the server could not be reached.
+    pub(crate) fn is_outage(refusal: &str) -> bool {
+        mentions(refusal, &["unable to contact", "cannot connect to server", "failed to connect"])
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Question<'a> {
     pub(crate) job: JobId,
@@ -232,6 +239,8 @@ pub(crate) struct Question<'a> {
     pub(crate) submission: Option<(u64, &'a Submission)>,
     /// When the job claimed its attempt, if it has.
     pub(crate) started: Option<f64>,
+    /// Whether the journal may have lost its submission.
+    pub(crate) may_be_unrecorded: bool,
 }
 
 #[derive(Default)]
@@ -272,6 +281,8 @@ pub(crate) enum Verdict {
     OutOfMemory,
     NodeFailure,
     Preempted,
+    /// Removed from the queue, because what it waited for did not succeed in the scheduler's eyes.
+    Orphaned,
 }
 
 impl Sighting {
@@ -281,7 +292,7 @@ impl Sighting {
 
     /// Whether the scheduler has given up on what the job waits for.
     pub(crate) fn is_stranded(&self) -> bool {
-        let is_final = |reason: &String| reason.starts_with("dep_fail") || reason.starts_with("DependencyNever");
+        let is_final = |reason: &String| mentions(reason, &["dep_fail", "DependencyNever", "never satisfied"]);
         matches!(&self.status, Status::Queued(Some(reason)) if is_final(reason))
     }
 }

@@ -83,7 +83,8 @@ pub(super) fn submitted(scheduler: &dyn Scheduler, batch: &Batch<'_>, ids: &[Str
 /// The ids for each call of the listing command.
 pub(super) fn selections<'a>(questions: &[Question<'a>]) -> Vec<Vec<&'a str>> {
     let ids: Vec<&str> = questions.iter().filter_map(|question| question.id).collect();
-    let seeks_name = questions.iter().any(|question| question.id.is_none() && question.submission.is_some());
+    let may_be_sent = |question: &Question<'_>| question.submission.is_some() || question.may_be_unrecorded;
+    let seeks_name = questions.iter().any(|question| question.id.is_none() && may_be_sent(question));
     ids.chunks(IDS_PER_CALL).map(<[_]>::to_vec).chain(seeks_name.then(Vec::new)).collect()
 }
 

@@ -108,6 +108,11 @@ fn rows(listing: &str) -> Vec<Listed> {
         let mut lines = block.lines();
         let id = lines.next()?.trim().to_owned();
         let fields: HashMap<&str, &str> = lines.filter_map(|line| line.trim_start().split_once(" = ")).collect();
+        // Without history an element that has ended is listed, but only its log tells how it ended.
+        let is_bare = fields.get("job_state") == Some(&"X") && !fields.contains_key("Exit_status");
+        if is_bare && fields.get("substate") != Some(&"91") {
+            return None;
+        }
         Some(Listed { id, name: (*fields.get("Job_Name").unwrap_or(&"")).to_owned(), status: status(&fields) })
     };
     listing.split("\nJob Id:").skip(1).filter_map(row).collect()

@@ -53,6 +53,7 @@ pub(super) fn row(line: &str) -> Option<Row<'_>> {
         "RUNNING" => Status::Running(None),
         "COMPLETED" => Status::Ended(Verdict::Completed),
         "TIMEOUT" | "DEADLINE" => Status::Ended(Verdict::Timeout),
+        "CANCELLED" if detail == Some("DependencyNeverSatisfied") => Status::Ended(Verdict::Orphaned),
         "CANCELLED" => Status::Ended(Verdict::Cancelled),
         "OUT_OF_MEMORY" => Status::Ended(Verdict::OutOfMemory),
         "NODE_FAIL" | "BOOT_FAIL" => Status::Ended(Verdict::NodeFailure),

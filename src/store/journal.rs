@@ -31,6 +31,9 @@ pub(crate) enum Event {
     Submitting {
         jobs: Vec<JobId>,
         run_dir: PathBuf,
+        /// Whether the scheduler is to keep them waiting for other jobs.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_ordered: bool,
     },
     Accepted {
         job: JobId,

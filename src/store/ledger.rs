@@ -21,6 +21,7 @@ pub(crate) struct Submission {
     pub(crate) run_dir: PathBuf,
     /// Whether the submit command is known to have ended.
     pub(crate) is_over: bool,
+    pub(crate) is_ordered: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -99,10 +100,10 @@ impl Ledger {
         self.entries += 1;
         self.is_changed = true;
         for event in &entry.events {
-            if let Event::Submitting { run_dir, .. } = event {
+            if let Event::Submitting { run_dir, is_ordered, .. } = event {
                 let Entry { time, pid, uid, .. } = *entry;
-                let submission =
-                    Submission { time, host: entry.host.clone(), pid, uid, run_dir: run_dir.clone(), is_over: false };
+                let (host, run_dir) = (entry.host.clone(), run_dir.clone());
+                let submission = Submission { time, host, pid, uid, run_dir, is_over: false, is_ordered: *is_ordered };
                 self.submissions.insert(self.entries, submission);
             }
             if let Event::Policy(policy) = event {
