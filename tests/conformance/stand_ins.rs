@@ -115,6 +115,8 @@ fn a_queued_job_that_is_removed_by_hand_ends(scheduler: Scheduler) {
 fn the_clock_ends_a_job_at_its_limit(scheduler: Scheduler) {
     let site = Site::new(scheduler, "command: sleep 600");
     site.set("minute", "0");
+    // On a busy machine the first signal may come before the job has a process to take it.
+    site.set("kill-delay", "5");
     site.submit("");
     site.wait().exits(1);
     assert_eq!(site.states(), ["timeout"]);
