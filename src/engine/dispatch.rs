@@ -150,7 +150,7 @@ impl Run {
                 // A TPU that is busy takes no smaller batch either.
                 Submitted::AtLimit(reason) if is_direct => {
                     round.sent.hold(&reason, rest.iter().map(|(job, _)| *job));
-                    return self.note(&Event::Unsent { jobs, reason, send_again: true });
+                    return self.note(&Event::Unsent { jobs, reason, send_again: true }, round);
                 }
                 Submitted::AtLimit(reason) => self.back_off(jobs, reason, host::now() - began, round)?,
                 outcome => {

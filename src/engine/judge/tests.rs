@@ -168,6 +168,7 @@ impl World {
             scheduler,
             is_being_sent: self.is_sending && self.record.state == State::Unknown,
             needs: self.needs.unwrap_or(Needs::Met),
+            is_last_word: false,
             now: self.now,
             grace_s: GRACE_S,
         };
