@@ -112,7 +112,8 @@ supervise() { # FOLDER JOB SECONDS MARK
     [[ ! -e $1/$2.stop ]] || end_processes "$pid" "$since" "$4"
     wait "$pid"
     status=$?
-    if [[ -n $watchdog && ! -e $1/$2.stop ]]; then
+    # A watchdog that has fired is still ending the job's processes.
+    if [[ -n $watchdog ]] && ! grep -qs timeout "$1/$2.stop"; then
         kill -KILL -- "$watchdog" "-$watchdog"
         wait "$watchdog"
     fi 2>/dev/null

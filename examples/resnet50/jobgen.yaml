@@ -1,5 +1,6 @@
 # The ResNet-50 benchmark of FZJ-JSC/CARAML, on the six JURECA systems and JEDI. Put this file in CARAML's
-# resnet50 folder. The first run clones the benchmark and pulls the image; later ones find them there.
+# resnet50 folder, beside get_tensorflow_container.sh.
+# The first run clones the benchmark and pulls the image; later ones find them there.
 #   jobgen run -p jureca-a100 -A my-project --variant synthetic     # or --set data_dir=/path/to/imagenet
 name: resnet50
 platform: jureca-a100

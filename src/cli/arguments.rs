@@ -165,7 +165,7 @@ pub(super) fn open(wanted: Option<&str>) -> Result<Run> {
 
 /// Polls, and only warns if the scheduler does not answer.
 pub(super) fn refresh(run: &mut Run) -> Result<()> {
-    if let Some(trouble) = run.poll()?.trouble {
+    if let Some(trouble) = run.poll_with(&mut Console::default())?.trouble {
         Console::default().warn(&trouble.note("the states are the last known ones"));
     }
     console::remind_of_tpu(run);
@@ -183,6 +183,10 @@ fn state(text: &str) -> Result<State, String> {
         .into_iter()
         .find(|state| state.name() == text)
         .ok_or_else(|| words::suggest(text, State::ALL.map(State::name)))
+}
+
+pub(super) fn at_least_one(text: &str) -> Result<std::num::NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "expected a whole number, 1 or more")
 }
 
 pub(super) fn seconds(text: &str) -> Result<f64, String> {

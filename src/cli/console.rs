@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -69,17 +70,23 @@ pub(super) fn confirm(question: &str) -> Result<bool> {
     Ok(reader.join().is_ok_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())))
 }
 
-/// Shows a progress bar on a terminal, and each warning once.
+/// Shows a progress bar on a terminal once work takes a while, and each warning once.
 #[derive(Default)]
 pub(super) struct Console {
+    began: Option<Instant>,
     bar: Option<ProgressBar>,
     warned: HashSet<String>,
 }
 
 impl Observer for Console {
     fn advance(&mut self, done: usize, total: usize, detail: &str) {
+        const QUICK: Duration = Duration::from_millis(300);
+        if self.began.get_or_insert_with(Instant::now).elapsed() < QUICK {
+            return;
+        }
         let bar = self.bar.get_or_insert_with(|| {
-            let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {elapsed} {wide_msg}");
+            let layout = if total == 0 { "{pos} {wide_msg}" } else { "{bar:24} {pos}/{len} {elapsed} {wide_msg}" };
+            let style = ProgressStyle::with_template(layout);
             ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
         });
         bar.set_length(total as u64);

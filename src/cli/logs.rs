@@ -68,7 +68,13 @@ impl Logs {
             }
             interrupt::sleep(if run.stored.manifest.remote.is_some() { 1.0 } else { 0.2 })?;
         }
-        if !printer.has_printed && !jobs.is_empty() {
+        if let Some(job) = run.among(&jobs, |record| record.attempt > 1).first() {
+            let earlier = console::short(&run.stored.job_dir(*job).join("attempts"));
+            console::say(format!("Earlier attempts keep their logs in folders such as {earlier}."));
+        }
+        if !printer.has_printed && !jobs.is_empty() && run.among(&jobs, |record| !record.state.is_final()).is_empty() {
+            console::say("There is no output.");
+        } else if !printer.has_printed && !jobs.is_empty() {
             console::say(format!(
                 "There is no output; `{}` tells whether the jobs have started.",
                 console::command_for("status", run.dir())
@@ -88,7 +94,8 @@ impl Printer {
                 .try_for_each(|(index, bytes)| self.print(*index, &mut &bytes[..]));
         }
         // What was fetched before is worth printing even if the host is out of reach.
-        let fetched = run.stored.fetch(&[Wanted::in_jobs(&[layout::STDOUT, layout::STDERR], jobs.iter().copied())]);
+        let fetched =
+            run.stored.fetch(&[Wanted::in_jobs(&[layout::STDOUT, layout::STDERR, "attempts"], jobs.iter().copied())]);
         let fetched = fetched.and_then(|()| run.fetch_tpu_logs(jobs));
         self.print_new().and(fetched)
     }

@@ -9,7 +9,7 @@ use super::{json, wait};
 use crate::engine::{Observer, Run, Settings};
 use crate::error::{Result, Warnings};
 use crate::input::words;
-use crate::model::JobId;
+use crate::model::{JobId, State};
 
 #[derive(clap::Args)]
 pub(super) struct Retry {
@@ -34,7 +34,7 @@ pub(super) struct Retry {
 impl Retry {
     pub(super) fn run(self) -> Result<ExitCode> {
         let mut run = self.target.open()?;
-        arguments::refresh(&mut run)?;
+        if self.dry_run { arguments::refresh(&mut run) } else { run.prepare_retry() }?;
         let jobs = self.target.selection.apply(&run)?;
         let outcome = self.retry(&mut run, &jobs);
         if self.json {
@@ -46,31 +46,32 @@ impl Retry {
     fn retry(&self, run: &mut Run, jobs: &[JobId]) -> Result<ExitCode> {
         let (settings, mut warnings): (Settings, _) = (self.settings.iter().cloned().collect(), Warnings::default());
         let candidates = run.retry_candidates(jobs);
-        let resources = run.changed_resources(&candidates, &settings, &mut warnings)?;
+        let changed = run.to_change(&candidates);
+        let resources = run.changed_resources(&changed, &settings, &mut warnings)?;
         warnings.take().iter().for_each(|warning| Console::default().warn(warning));
-        // An earlier retry may have been stopped before it had sent everything.
-        let unsent = run.among(jobs, |record| record.attempt > 1 && !record.state.is_final() && record.id.is_none());
-        if candidates.is_empty() && unsent.is_empty() {
-            console::say(format!("Nothing to retry: {}", run.summary(jobs)));
-            return Ok(ExitCode::SUCCESS);
-        }
+        // An earlier retry may have been stopped while it was sending.
+        let unsure = run.among(jobs, |record| record.attempt > 1 && record.state == State::Unknown);
         if !candidates.is_empty() {
-            let request = submit::request(run, candidates.iter().copied().zip(&resources));
+            let asked = |job: &JobId| {
+                (*job, changed.binary_search(job).map_or(&run.stored.jobs[*job].resources, |place| &resources[place]))
+            };
+            let request = submit::request(run, candidates.iter().map(asked));
             let verb = if self.dry_run { "Would retry" } else { "Retrying" };
             console::say(format!("{verb} {}: {}", words::job_list(&candidates), run.summary(&candidates)));
             if self.dry_run {
                 console::say(format!("Would submit {request}"));
-            } else {
-                self.options.announce(run, &request)?;
+                return Ok(ExitCode::SUCCESS);
             }
-        }
-        if self.dry_run {
+            self.options.announce(run, &request)?;
+        } else if unsure.is_empty() || self.dry_run {
+            console::say(format!("Nothing to retry: {}", run.summary(jobs)));
             return Ok(ExitCode::SUCCESS);
         }
-        let mut retried = [run.retry(jobs, &settings)?, unsent].concat();
-        retried.sort_unstable();
+        // Another retry may take some of the candidates, and these are followed all the same.
+        let retried = [run.retry(jobs, &settings)?, candidates, unsure].concat();
         let retried = run.with_needed(&retried);
-        self.options.send(run, &retried)?;
+        let policy = self.options.policy_over(run.policy());
+        SubmitOptions::send(run, &retried, &policy)?;
         if self.wait {
             return wait::wait(run, &retried, None);
         }

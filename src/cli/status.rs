@@ -41,7 +41,10 @@ impl Status {
         let mut run = self.target.open()?;
         let (mut pace, mut shown, mut console) = (run.pace(), Vec::new(), Console::default());
         loop {
-            let trouble = run.poll()?.trouble.map(|trouble| trouble.note("the states shown are the last known ones"));
+            let trouble = run
+                .poll_with(&mut Console::default())?
+                .trouble
+                .map(|trouble| trouble.note("the states shown are the last known ones"));
             let jobs = self.target.selection.apply(&run)?;
             if self.json {
                 console::remind_of_tpu(&mut run);

@@ -35,10 +35,10 @@ pub(super) struct SubmitOptions {
     #[arg(short, long)]
     yes: bool,
     /// Without a scheduler, run this many jobs at once
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = arguments::at_least_one)]
     parallel: Option<NonZeroUsize>,
     /// Keep at most this many jobs queued or running; `wait` sends the rest
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = arguments::at_least_one)]
     max_queued: Option<NonZeroUsize>,
     /// Submit each job by itself, not in arrays
     #[arg(long)]
@@ -61,7 +61,7 @@ impl Submit {
             run.check_before_sending(&jobs)?;
             run.pass_on_warnings(&mut Console::default());
             console::say(format!("Would submit {}", unsent(&run, &jobs).unwrap_or_else(|| "nothing".to_owned())));
-            let (submissions, sent) = run.rehearse(&jobs, &self.options.policy())?;
+            let (submissions, sent) = run.rehearse(&jobs, &self.options.policy_over(&Policy::default()))?;
             for text in submissions.iter().flat_map(|shown| [&shown.command].into_iter().chain(&shown.dispatcher)) {
                 if self.json { console::say(text) } else { console::print(|output| writeln!(output, "{text}"))? }
             }
@@ -81,17 +81,20 @@ impl Submit {
 }
 
 impl SubmitOptions {
-    fn policy(&self) -> Policy {
-        let (parallel, max_queued) =
-            (self.parallel.map_or(1, NonZeroUsize::get), self.max_queued.map(NonZeroUsize::get));
-        Policy { parallel, max_queued, arrays: !self.no_array }
+    /// What the flags leave out is as in `base`.
+    pub(super) fn policy_over(&self, base: &Policy) -> Policy {
+        Policy {
+            parallel: self.parallel.map_or(base.parallel, NonZeroUsize::get),
+            max_queued: self.max_queued.map(NonZeroUsize::get).or(base.max_queued),
+            arrays: base.arrays && !self.no_array,
+        }
     }
 
     pub(super) fn submit(&self, run: &mut Run, jobs: &[JobId]) -> Result<()> {
         if let Some(request) = unsent(run, jobs) {
             self.announce(run, &request)?;
         }
-        self.send(run, jobs)
+        Self::send(run, jobs, &self.policy_over(&Policy::default()))
     }
 
     /// Says what an allocation may cost, and on a terminal asks.
@@ -111,8 +114,8 @@ impl SubmitOptions {
         Ok(())
     }
 
-    pub(super) fn send(&self, run: &mut Run, jobs: &[JobId]) -> Result<()> {
-        let mut sent = run.send(jobs, &self.policy(), &mut Console::default())?;
+    pub(super) fn send(run: &mut Run, jobs: &[JobId], policy: &Policy) -> Result<()> {
+        let mut sent = run.send(jobs, policy, &mut Console::default())?;
         console::remind_of_tpu(run);
         let held = run.among(jobs, Record::is_held);
         if sent.count > 0 {
@@ -142,8 +145,11 @@ fn say_held(run: &Run, sent: &Sent, opening: &str) {
     for (reason, jobs) in &sent.held {
         console::say(format!("{opening} {}: {reason}", words::job_list(jobs)));
     }
-    if !sent.held.is_empty() {
-        console::say(format!("`{}` or another submit sends them.", console::command_for("wait", run.dir())));
+    let wait = console::command_for("wait", run.dir());
+    if sent.held.keys().any(|reason| reason.starts_with("--max-queued")) {
+        console::say(format!("`{wait}` sends them as others end. A submit without --max-queued sends them at once."));
+    } else if !sent.held.is_empty() {
+        console::say(format!("`{wait}` or another submit sends them."));
     }
 }
 

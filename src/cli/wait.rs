@@ -20,7 +20,7 @@ pub(super) struct Wait {
     #[arg(long, value_name = "TIME", value_parser = arguments::seconds)]
     timeout: Option<f64>,
     /// Keep at most this many jobs queued or running [default: as at the last submit]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = arguments::at_least_one)]
     max_queued: Option<NonZeroUsize>,
     /// Print JSON
     #[arg(long)]

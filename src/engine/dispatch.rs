@@ -50,8 +50,11 @@ impl Run {
         let (attempts, results) = (self.records().iter().map(|record| record.attempt).collect(), Vec::new());
         let mut round =
             Round { profile, sent, observer, total, offer, was_refused: false, full, attempts, number: 0, results };
-        let steps: Vec<&[JobId]> =
-            waiting.chunk_by(|a, b| self.stored.jobs[*a].step == self.stored.jobs[*b].step).collect();
+        // A refusal ends the sending, so a job that was refused before must not stand in the others' way again.
+        let (refused, others): (Vec<JobId>, Vec<JobId>) =
+            waiting.iter().partition(|job| self.records()[**job].is_refused);
+        let is_same_step = |a: &JobId, b: &JobId| self.stored.jobs[*a].step == self.stored.jobs[*b].step;
+        let steps: Vec<&[JobId]> = others.chunk_by(is_same_step).chain(refused.chunk_by(is_same_step)).collect();
         for step in steps {
             let outcome = self.send_step(step, &mut round);
             outcome.and(self.ledger.commit(|records| round.still_true(&round.results, records)))?;

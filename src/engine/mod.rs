@@ -33,6 +33,7 @@ pub struct Run {
 
 /// Hears how far a long operation has come, and what went wrong on the way without stopping it.
 pub(crate) trait Observer {
+    /// A total of 0 is one that is not known yet.
     fn advance(&mut self, _done: usize, _total: usize, _detail: &str) {}
     /// Of something slow that is about to happen.
     fn tell(&mut self, _news: &str) {}

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-use super::Run;
 use super::ask::Open;
 use super::judge::{Evidence, Reply, judge};
+use super::{Observer, Run};
 use crate::error::{Error, Result};
 use crate::host;
 use crate::model::{JobId, State};
@@ -30,6 +30,10 @@ pub(super) type Outcomes = BTreeMap<JobId, (Record, Option<Event>)>;
 
 impl Run {
     pub(crate) fn poll(&mut self) -> Result<Poll> {
+        self.poll_with(&mut ())
+    }
+
+    pub(crate) fn poll_with(&mut self, observer: &mut dyn Observer) -> Result<Poll> {
         self.ledger.catch_up()?;
         self.adopt_attempts();
         self.apply_settings();
@@ -38,8 +42,11 @@ impl Run {
             !record.state.is_final()
                 || (matches!(record.state, State::Lost | State::Failed) && record.exit_code.is_none())
         };
-        let mut open: Vec<Open> =
-            self.among(&self.all_jobs(), is_open).into_iter().map(|job| self.look_at(job)).collect();
+        let (jobs, mut open) = (self.among(&self.all_jobs(), is_open), Vec::new());
+        for job in &jobs {
+            observer.advance(open.len(), jobs.len(), "reading states");
+            open.push(self.look_at(*job));
+        }
 
         let mut poll = Poll::default();
         let scheduler = scheduler::of(&self.stored);

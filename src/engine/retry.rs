@@ -18,12 +18,18 @@ const CHANGEABLE: [&str; 8] =
 impl Run {
     /// The jobs that a retry of `jobs` covers.
     pub(crate) fn retry_candidates(&self, jobs: &[JobId]) -> Vec<JobId> {
-        let failed = self.among(jobs, Record::has_failed);
+        let failed = self.among(jobs, |record| record.has_failed() || record.is_stalled());
         with_skipped(
             &self.stored,
             self.records(),
             &order::with_needed(&self.stored, self.records(), &failed, Record::has_failed),
         )
+    }
+
+    /// Those of the candidates that `--set` is for. One that was only skipped has not shown that it needs more.
+    pub(crate) fn to_change(&self, candidates: &[JobId]) -> Vec<JobId> {
+        let has_cause = |record: &Record| record.is_refused || record.has_failed() && record.state != State::Skipped;
+        Some(self.among(candidates, has_cause)).filter(|jobs| !jobs.is_empty()).unwrap_or_else(|| candidates.to_vec())
     }
 
     /// What each of `jobs` would ask for, if the platform allows it.
@@ -54,24 +60,26 @@ impl Run {
         jobs.iter().map(|job| &self.stored.jobs[*job]).map(change).collect()
     }
 
-    /// Gives new attempts to those of `jobs` that did not succeed, and returns them. They still have to be sent.
-    pub(crate) fn retry(&mut self, jobs: &[JobId], settings: &Settings) -> Result<Vec<JobId>> {
+    /// Settles all that a failure has doomed, so that [`Self::retry_candidates`] is complete.
+    pub(crate) fn prepare_retry(&mut self) -> Result<()> {
         let poll = self.poll()?;
         if let Some(trouble) = poll.trouble {
             return Err(trouble.note("nothing was retried"));
         }
-        self.withdraw_stranded(&poll)?;
+        self.withdraw_stranded(&poll)
+    }
+
+    /// Gives new attempts to those of `jobs` that did not succeed, and returns them. They still have to be sent.
+    pub(crate) fn retry(&mut self, jobs: &[JobId], settings: &Settings) -> Result<Vec<JobId>> {
         let candidates = self.retry_candidates(jobs);
         self.refuse_if_foreign(&candidates)?;
-        if let Some(requeued) = self.reconsider(&candidates)?.first() {
+        if let Some(requeued) = self.reconsider(&self.among(&candidates, Record::has_failed))?.first() {
             let error =
                 Error::input(format!("job {} had ended, but is back in the queue as {}", requeued.job, requeued.id));
             return Err(error.help("retry when it has ended again, or leave it out with `--job`"));
         }
         let targets = self.retry_candidates(jobs);
-        // A job that was only skipped has not shown that it needs more.
-        let changed = self.among(&targets, |record| record.state != State::Skipped);
-        let changed = if changed.is_empty() { targets.clone() } else { changed };
+        let changed = self.to_change(&targets);
         if !settings.is_empty() {
             let (profile, resources) = (
                 self.stored.manifest.platform()?,
@@ -114,13 +122,13 @@ impl Run {
         let attempts: Vec<(JobId, u32)> = jobs.iter().map(|job| (*job, self.records()[*job].attempt)).collect();
         let (causes, mut begun): (HashSet<&JobId>, Vec<JobId>) = (causes.iter().collect(), Vec::new());
         self.ledger.commit(|records| {
-            let unchanged = attempts
-                .iter()
-                .filter(|(job, attempt)| records[*job].attempt == *attempt && records[*job].has_failed());
+            let unchanged = attempts.iter().filter(|(job, attempt)| {
+                records[*job].attempt == *attempt && (records[*job].has_failed() || records[*job].is_stalled())
+            });
             begun = unchanged.clone().map(|(job, _)| *job).collect();
             let event = |(job, attempt): &(JobId, u32)| Event::Retried {
                 job: *job,
-                attempt: attempt + 1,
+                attempt: attempt + u32::from(records[*job].has_failed()),
                 is_automatic: is_automatic && causes.contains(job),
                 settings: if causes.contains(job) { settings.clone() } else { Settings::new() },
             };

@@ -75,7 +75,7 @@ impl Run {
                 return Err(error.help(if send_again {
                     "`jobgen wait` or `jobgen submit` sends what is left once the scheduler answers"
                 } else {
-                    "if the request is at fault, correct it and render again; else `jobgen submit` sends what is left"
+                    "correct the request, with `jobgen retry --set KEY=VALUE` or a new render; `jobgen submit` sends the others"
                 }));
             }
             Submitted::Uncertain(reason) => {

@@ -78,7 +78,10 @@ impl Project {
         let (mut has_points, mut refusal) = (false, None);
         for (index, stage) in stages.iter().enumerate() {
             pairing.begin(index);
-            let tally = walker.walk(stage, &mut pairing, take)?;
+            let tally = walker.walk(stage, &mut pairing, &mut |point| {
+                observer.advance(point.job.id, 0, "jobs so far");
+                take(point)
+            })?;
             has_points |= tally.kept > 0 && (!stage.step.once || self.steps.iter().all(|step| step.once));
             refusal = refusal.or_else(|| stage.sweep.refuse_empty(&tally));
             walker.totals.tally.add(tally);

@@ -63,7 +63,7 @@ pub(crate) enum Event {
         id: Option<String>,
         cause: Option<Cause>,
     },
-    /// The job starts over, with these resources changed.
+    /// The job starts over, with these resources changed. An attempt that was never sent keeps its number.
     Retried {
         job: JobId,
         attempt: u32,

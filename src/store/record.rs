@@ -37,6 +37,9 @@ pub(crate) struct Record {
     pub(crate) cluster: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) requested: bool,
+    /// Whether the scheduler would not take it, for a reason that waiting does not cure.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) is_refused: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) cancel_requested: bool,
     /// The number of the journal entry that sent it.
@@ -75,6 +78,7 @@ impl Default for Record {
             id: None,
             cluster: None,
             requested: false,
+            is_refused: false,
             cancel_requested: false,
             submission: None,
             missing: None,
@@ -106,6 +110,11 @@ impl Record {
         self.reason.clone().into_iter().chain(resets).reduce(|first, second| format!("{first}; {second}"))
     }
 
+    /// Refused, or given a new attempt that has not been sent.
+    pub(crate) fn is_stalled(&self) -> bool {
+        self.state == State::Rendered && (self.is_refused || self.attempt > 1)
+    }
+
     /// Requested, but not sent yet.
     pub(crate) fn is_held(&self) -> bool {
         self.state == State::Rendered && self.requested
@@ -130,6 +139,9 @@ impl Record {
                 self.retries_used = if *is_automatic { self.retries_used + 1 } else { 0 };
                 self.settings.extend(settings.clone());
             }
+            Event::Retried { attempt, settings, .. } if *attempt == self.attempt && self.state == State::Rendered => {
+                self.settings.extend(settings.clone());
+            }
             Event::Ended { state, reason, exit_code, id, cause, .. } => {
                 (self.state, self.reason, self.exit_code) = (*state, Some(reason.clone()), *exit_code);
                 (self.id, self.missing, self.cause) = (id.clone(), None, *cause);
@@ -144,7 +156,7 @@ impl Record {
             Event::Unsent { reason, send_again, .. } => {
                 let requested = *send_again && !self.cancel_requested;
                 self.start_over();
-                (self.reason, self.requested) = (Some(reason.clone()), requested);
+                (self.reason, self.requested, self.is_refused) = (Some(reason.clone()), requested, !*send_again);
             }
         }
     }

@@ -100,3 +100,29 @@ fn a_mistake_in_retries_is_named() {
     let sandbox = Sandbox::with_job("command: 'true'\nretries: {max: 2, after: [timout]}");
     sandbox.jobgen("plan").exits(2).says("timeout");
 }
+
+#[test]
+#[ignore = "needs real Slurm"]
+fn a_refused_job_blocks_no_other_and_can_be_corrected() {
+    let sandbox = Cluster::Accounting.sandbox("resources: {queue: [nope, all]}\ncommand: 'true'");
+    sandbox.jobgen("render -p slurm").ok();
+    sandbox.jobgen("submit").exits(3).says("job 0 was not submitted");
+    sandbox.jobgen("submit").exits(3).says("Submitted 1 job");
+    sandbox.jobgen("retry --set queue=typo").exits(3).says("typo");
+    sandbox.jobgen("retry --set queue=dc-gpu").ok();
+    sandbox.jobgen("wait").ok();
+    assert_eq!(column(&sandbox, "attempt"), ["1", "1"]);
+    assert_eq!(sandbox.jobs()[0]["resources"]["queue"], "dc-gpu");
+}
+
+#[test]
+fn cancel_leaves_no_watchdog() {
+    let sandbox = Sandbox::with_job("resources: {time: 1h}\ncommand: touch begun; sleep 600");
+    sandbox.jobgen("render").ok();
+    sandbox.jobgen("submit").ok();
+    crate::support::eventually("the job has begun", || sandbox.job_dir(0).join("begun").exists());
+    sandbox.jobgen("cancel").ok();
+    let is_here =
+        |entry: std::fs::DirEntry| entry.path().join("cwd").read_link().is_ok_and(|dir| dir.starts_with(sandbox.dir()));
+    crate::support::eventually("nothing runs there", || !std::fs::read_dir("/proc").unwrap().flatten().any(is_here));
+}
