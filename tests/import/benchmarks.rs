@@ -129,3 +129,45 @@ fn values_that_grow_without_end_are_marked() {
         .ok()
         .says("limit of 1 MiB");
 }
+
+#[test]
+fn a_do_fails_only_where_it_would_in_jube() {
+    let parameters = r#"<parameter name="chain">false &amp;&amp; echo no</parameter>
+<parameter name="maybe" separator="!">!false; true;</parameter>"#;
+    for (first, goes_on) in [
+        ("false; true", true),
+        ("true; false", false),
+        ("false\ntrue # why", true),
+        ("set -e; false; true", false),
+        ("false | cat", true),
+        ("true | false", false),
+        ("test -f gone || exit 0; false", true),
+        ("test -f gone || exit 3", false),
+        ("exec true", true),
+        ("$chain", false),
+        ("$maybe", true),
+    ] {
+        let (sandbox, _) = benchmark(parameters, &doing(&format!("{first}</do><do>echo next")));
+        sandbox.jobgen("run").exits((!goes_on).into());
+        assert_eq!(sandbox.job_file(0, "job.out"), if goes_on { "next\n" } else { "" }, "{first}");
+    }
+}
+
+#[test]
+fn the_padded_id_has_six_digits() {
+    let (sandbox, _) = benchmark(AXIS, &doing("echo $n $jube_wp_padid"));
+    sandbox.jobgen("run").ok();
+    assert_eq!(sandbox.job_file(1, "job.out"), "2 000001\n");
+}
+
+#[test]
+fn tags_are_listed_if_a_value_is_missing_without_them() {
+    let parameters = r#"<parameter name="a" tag="big">1</parameter><parameter name="b" mode="python">$a</parameter>"#;
+    benchmark(parameters, &doing("echo $b")).1.ok().says("no tag was given").says("--tag: big");
+}
+
+#[test]
+fn a_do_that_reads_its_own_log_gets_a_warning() {
+    benchmark("", &doing("grep time stdout >times")).1.ok().says("job.out").says("b.xml:4");
+    assert!(!benchmark("", &doing("echo x >/dev/stderr")).1.ok().stderr.contains("warning"));
+}

@@ -11,6 +11,17 @@ use super::{files, holes, parameter};
 use crate::import::document::{Entry, Value};
 use crate::input::units;
 
+const LAST_OF_A_PIPE: &str = "set +o pipefail  # as in JUBE, only the last command of a pipe counts";
+
+static MOVES: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?:^|[\s;&|{])(?:cd|pushd)\s"));
+/// Ends the shell, and not in failure.
+static LEAVES: LazyLock<Regex> = LazyLock::new(|| {
+    units::pattern(r"(?m)(?:^|[;&|{)]|\b(?:then|else|do)\s)\s*(?:exit *(?:$|[0$;#])|exec +[^\s\d<>&])")
+});
+static PIPES: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"[^|]\|[^|]"));
+static OWN_LOG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?:^|[\s<])(?:\./)?std(?:out|err)(?:$|[\s;|)])"));
+static IS_STRICT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\bset\s+(?:-[a-z]*e|-o\s+errexit)"));
+
 impl Writer<'_> {
     /// The keys that say what the job does.
     pub(super) fn work(&mut self) -> Vec<Entry> {
@@ -25,6 +36,14 @@ impl Writer<'_> {
         for (position, operation) in operations.iter().enumerate().filter(|(position, _)| *position != submitted) {
             let line = self.operation(operation, Some(position) == last);
             if position < submitted { before.extend(line) } else { after.extend(line) }
+        }
+        let prepared = step.files.iter().filter(|element| element.name == "prepare");
+        let (early, late) = operations.split_at(submitted);
+        if self.has_pipe(prepared.chain(early.iter().copied())) {
+            before.insert(0, LAST_OF_A_PIPE.to_owned());
+        }
+        if self.has_pipe(late.iter().copied().skip(1)) {
+            after.insert(0, LAST_OF_A_PIPE.to_owned());
         }
         let mut entries: Vec<Entry> =
             (!listed.is_empty()).then(|| Entry::new("files", Value::List(listed))).into_iter().collect();
@@ -44,6 +63,16 @@ impl Writer<'_> {
         entries.push(Entry::text("command", text_of(&[command]).unwrap_or_else(|| "true".to_owned())));
         entries.extend(text_of(&after).map(|text| Entry::text("after", text)));
         entries
+    }
+
+    fn has_pipe<'e>(&self, operations: impl Iterator<Item = &'e Element>) -> bool {
+        let mut commands = operations.flat_map(|operation| self.commands(&self.step.sweep.marked(&operation.text)));
+        commands.any(|command| PIPES.is_match(&command))
+    }
+
+    /// The text, and some of what its parameters make of it.
+    fn commands(&self, text: &str) -> Vec<String> {
+        self.step.sweep.outcomes(text).into_iter().take(100).chain([text.to_owned()]).collect()
     }
 
     fn workdir(&mut self) -> Option<String> {
@@ -67,7 +96,6 @@ impl Writer<'_> {
 
     /// A `do` or a `prepare`. JUBE starts a shell for each, in the job's folder, and stops if it ends in failure.
     pub(super) fn operation(&mut self, element: &Element, is_last: bool) -> Option<String> {
-        static MOVES: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?:^|[\s;&|{])(?:cd|pushd)\s"));
         let sweep = &self.step.sweep;
         let text = self.with_our_logs(&sweep.marked(&element.text));
         let text = unindented(text.trim_matches([';', ' ']));
@@ -87,28 +115,29 @@ impl Writer<'_> {
         if text.is_empty() {
             return None;
         }
-        let moves =
-            MOVES.is_match(&text) || sweep.outcomes(&text).iter().take(100).any(|command| MOVES.is_match(command));
+        let commands = self.commands(&text);
+        let has = |pattern: &Regex| commands.iter().any(|command| pattern.is_match(command));
+        if has(&OWN_LOG) {
+            let warning = element.place.error("this `do` seems to use JUBE's file `stdout` or `stderr`");
+            self.findings.warn(warning.help("here they are `{{ job_dir }}/job.out` and `{{ job_dir }}/job.err`"));
+        }
         let mut line = self.code(&text);
         let redirections = [("stdout", ">>"), ("stderr", "2>>")].into_iter().filter_map(|(stream, sign)| {
             Some(format!(" {sign}{}", self.path(&sweep.marked(element.get(stream).filter(|file| *file != stream)?))))
         });
         let redirections: String = redirections.collect();
         let folder = element.get("work_dir").map(|folder| self.path(&sweep.marked(folder)));
+        let leaves = has(&LEAVES) && !is_last;
+        // Only its last status counts. `set -e` would stop at `a` in `a; b`, and pass over it in `a && b`.
+        let has_parts = |command: &String| command.contains([';', '\n']) || (command.contains("&&") && !is_last);
+        let check = if commands.iter().any(has_parts) && !has(&IS_STRICT) { " || exit" } else { "" };
         if let Some(folder) = &folder {
-            line = format!("mkdir -p {folder}; cd {folder}\n{line}");
+            line = format!("mkdir -p {folder} && cd {folder} || exit\n{line}");
         }
-        // To `set -e`, the failure of `a` in `a && b` is none.
-        let is_chain = line.contains("&&") && !text.contains(['\n', '#']) && !line.ends_with('&') && !is_last;
-        line += if is_chain { " || exit" } else { "" };
-        if !redirections.is_empty() {
-            line = if line.contains(['\n', '#']) || line.ends_with('&') {
-                format!("{{\n{line}\n}}{redirections}")
-            } else {
-                format!("{{ {line}; }}{redirections}")
-            };
+        if leaves || !check.is_empty() || !redirections.is_empty() {
+            line = format!("{}{redirections}{check}", grouped(&line, &commands, leaves));
         }
-        if (moves || folder.is_some()) && !is_last {
+        if (has(&MOVES) || folder.is_some()) && !is_last && !leaves {
             line = format!("here=$PWD\n{line}\ncd \"$here\"");
         }
         self.if_active(element, line)
@@ -130,6 +159,18 @@ impl Writer<'_> {
             Condition::Never => None,
             Condition::When(condition) => Some(format!("{{% if {condition} %}}{line}{{% endif %}}")),
         }
+    }
+}
+
+/// `line` as one command, whichever of `commands` it turns out to be.
+fn grouped(line: &str, commands: &[String], in_own_shell: bool) -> String {
+    let (open, close) = if in_own_shell { ('(', ')') } else { ('{', '}') };
+    if commands.iter().any(|command| command.lines().all(|line| line.trim().is_empty() || line.starts_with('#'))) {
+        format!("{open} :\n{line}\n{close}")
+    } else if line.contains(['\n', '#']) || line.contains("| raw }}") || line.ends_with('&') {
+        format!("{open}\n{line}\n{close}")
+    } else {
+        format!("{open} {line}; {close}")
     }
 }
 

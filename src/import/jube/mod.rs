@@ -87,7 +87,12 @@ pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findin
     }
     library.tags.warn_of_unknown(tags, findings);
     if tags.is_empty() && !library.tags.known().is_empty() {
-        opening.push(format!("No tag was given; the file has {}.", library.tags.known().join(", ")));
+        let known = library.tags.known().join(", ");
+        opening.push(format!("No tag was given; the file has {known}."));
+        if findings.unconverted_count() > 0 {
+            let warning = Error::input("no tag was given, which may be why values are missing");
+            findings.warn(warning.help(format!("choose with --tag: {known}")));
+        }
     }
 
     let identity = element.get("name").map(|name| Entry::text("name", name)).into_iter();

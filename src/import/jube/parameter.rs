@@ -135,7 +135,7 @@ fn concatenated(name: &str, earlier: &Definition, later: Definition) -> Definiti
 
 /// What `$jube_…` can name in a step. `home` is the job file's name for the folder of the benchmark.
 pub(super) fn provided(benchmark: &Element, step: &Element, home: &str) -> Definitions {
-    const UNMATCHED: [&str; 4] = ["jube_benchmark_start", "jube_wp_padid", "jube_wp_relpath", "jube_step_suffix"];
+    const UNMATCHED: [&str; 3] = ["jube_benchmark_start", "jube_wp_relpath", "jube_step_suffix"];
     let place = &step.place;
     let fixed =
         |text: &str| Definition { is_inlined: true, ..Definition::new(&text.replace('$', "$$"), Mode::Text, place) };
@@ -154,6 +154,7 @@ pub(super) fn provided(benchmark: &Element, step: &Element, home: &str) -> Defin
         ("jube_benchmark_padid", Definition::given("run_dir | basename", &["7"], place)),
         (JOB_FOLDER, Definition::given("job_dir", &["/runs/7/jobs/3"], place)),
         ("jube_wp_id", Definition::given("job_id", &["0", "13"], place)),
+        ("jube_wp_padid", Definition::given("('00000' ~ job_id)[-6:]", &["000000", "000013"], place)),
         ("jube_wp_iteration", Definition::given("repetition", &["0", "5"], place)),
     ];
     let unmatched = UNMATCHED.map(|name| (name, unmatched(name, place)));
