@@ -151,6 +151,25 @@ fn the_first_line_keeps_its_meaning() {
 }
 
 #[test]
+fn another_program_can_read_its_script_again() {
+    let (sandbox, _) = import("job.sh", "#!/usr/bin/env twice\n#SBATCH -n 1\nbody\n");
+    sandbox.install("twice", r#"exec 9<&-; cat "$1" "$1""#);
+    sandbox.jobgen("run -p local").ok();
+    assert_eq!(sandbox.job_file(0, "job.out"), "body\nbody\n");
+}
+
+#[test]
+fn a_login_shell_reads_the_first_profile_that_there_is() {
+    let (mut sandbox, _) = import("job.sh", "#!/bin/bash -l\n#SBATCH -n 1\necho \"read $FROM\" >seen\n");
+    sandbox.set_env("HOME", sandbox.path("own"));
+    for profile in [".profile", ".bash_profile"] {
+        sandbox.write(format!("own/{profile}"), format!("FROM={profile}\n"));
+        sandbox.jobgen("run -p local").ok();
+        assert_eq!(sandbox.read("seen"), format!("read {profile}\n"));
+    }
+}
+
+#[test]
 fn arrays_become_axes() {
     for (directive, indices) in [
         ("#SBATCH -a 0-6:3,9%2", json!([0, 3, 6, 9])),

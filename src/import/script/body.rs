@@ -11,8 +11,9 @@ use crate::input::{Source, units};
 
 const CARRY_ON: &str =
     "set +eo pipefail  # as the script did; without this line, any command that fails ends the job\n";
-const LOG_IN: &str =
-    "for file in /etc/profile ~/.bash_profile; do [[ ! -f $file ]] || source \"$file\"; done  # bash -l\n";
+const LOG_IN: &str = r#"[[ ! -f /etc/profile ]] || source /etc/profile  # bash -l
+for profile in ~/.bash_profile ~/.bash_login ~/.profile; do [[ ! -f $profile ]] || { source "$profile"; break; }; done
+"#;
 
 pub(in crate::import) fn command(script: &Script, request: &Request) -> String {
     static STRICT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^\s*set\s+-[a-z]*e[a-z]*\s.*pipefail"));
@@ -38,13 +39,14 @@ pub(in crate::import) fn command(script: &Script, request: &Request) -> String {
     lines.concat()
 }
 
-/// On a descriptor of its own, so that the programs in the body cannot swallow it as their input.
+/// In a file, as under the scheduler, since a program may read itself again: Python does to start a worker.
 fn for_another_program(interpreter: &str, body: &str) -> String {
     let mut end = "END_OF_SCRIPT".to_owned();
     while body.lines().any(|line| line == end) {
         end.push('_');
     }
-    format!("{interpreter} /dev/fd/9 9<<'{end}'\n{body}{end}\n")
+    let file = r#""$JOBGEN_JOB_DIR/imported-script""#;
+    format!("cat >{file} <<'{end}'\n{body}{end}\n{interpreter} {file}\n")
 }
 
 pub(super) fn warn_of_arguments(source: &Arc<Source>, script: &Script, findings: &mut Findings) {
