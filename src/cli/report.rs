@@ -14,7 +14,7 @@ const USUAL_NAME: &str = "report.html";
 pub(super) struct Report {
     #[command(flatten)]
     sources: Sources,
-    /// The file to write, or - for standard output [default: report.html in the last run's folder]
+    /// The file to write, or - for standard output. Only an earlier report is replaced [default: report.html in the last run's folder]
     #[arg(short, long, value_name = "FILE")]
     out: Option<PathBuf>,
 }

@@ -30,6 +30,24 @@ fn the_page_goes_where_it_is_asked_to() {
 }
 
 #[test]
+fn only_a_report_is_replaced() {
+    let sandbox = Sandbox::with_job("command: 'true'");
+    sandbox.jobgen("run").ok();
+    sandbox.write("index.html", "<!doctype html>\n<title>Mine</title>");
+    sandbox.bash("ln -s jobgen.yaml link && touch a.html").ok();
+    for file in ["jobgen.yaml", "index.html", "link"] {
+        let before = sandbox.read(file);
+        sandbox.jobgen(&format!("report --out {file}")).exits(2).says("is not a report");
+        assert_eq!(sandbox.read(file), before);
+    }
+    for job_count in [1, 2] {
+        sandbox.jobgen("report --out a.html").ok();
+        assert_eq!(data(&sandbox.read("a.html"))["runs"][0]["job_count"], job_count);
+        sandbox.jobgen("run --set repeat=2").ok();
+    }
+}
+
+#[test]
 fn a_log_cannot_leave_the_data() {
     let sandbox = Sandbox::with_job("command: printf '</script><!-- <b>\\377' >&2; exit 1");
     sandbox.jobgen("run").exits(1);

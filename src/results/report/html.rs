@@ -1,6 +1,8 @@
 //! Puts the page together from its built-in parts.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
@@ -43,6 +45,14 @@ pub(super) fn write(data: &impl Serialize, output: &mut dyn Write) -> io::Result
     data.serialize(&mut Serializer::with_formatter(&mut *output, WithoutTags))?;
     writeln!(output, "</script>")?;
     SCRIPTS.iter().try_for_each(|script| writeln!(output, "<script>\n{script}</script>"))
+}
+
+/// Whether a file is empty or an earlier report, so that nothing is lost with it.
+pub(super) fn is_replaceable(path: &Path) -> io::Result<bool> {
+    const TITLE: &str = "<title>jobgen report</title>";
+    let mut start = Vec::new();
+    File::open(path)?.take(4096).read_to_end(&mut start)?;
+    Ok(start.is_empty() || (start.starts_with(b"<!doctype html>") && String::from_utf8_lossy(&start).contains(TITLE)))
 }
 
 /// JSON without a `<`, so that no text can end the element that holds it.

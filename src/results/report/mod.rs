@@ -116,6 +116,9 @@ impl Page {
     /// An earlier file of this name stays until the new one is whole.
     pub(crate) fn save(&self, path: &Path) -> Result<()> {
         let attempt = || -> io::Result<()> {
+            if path.is_file() && !html::is_replaceable(path)? {
+                return Err(io::Error::other("it exists, and is not a report"));
+            }
             // A device or a link, such as /dev/stdout, is written through and never replaced.
             if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
                 return self.write_to(&fs::File::create(path)?);
