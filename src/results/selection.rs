@@ -2,7 +2,7 @@
 
 use super::Row;
 use crate::engine::Run;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::input::{Engine, Scope, Template, Text, value};
 use crate::model::{Job, JobId};
 
@@ -26,12 +26,13 @@ impl<'a> Condition<'a> {
     /// It may also use `columns`, of which the jobs of this run need not have all.
     pub(super) fn with_columns(run: &'a Run, text: &str, columns: &[&str]) -> Result<Self> {
         let mut engine = Engine::new();
-        let expression = engine.expression(&Text::named("--where", text))?;
+        let expression = engine.expression(&Text::named("--where", text)).map_err(|error| with_hint(error, text))?;
         let own = Job::names_of(&run.stored.jobs);
         let own: Vec<&str> = own.iter().map(String::as_str).chain(ALWAYS_KNOWN).collect();
         // `case.lr` is a key of `case`.
         let others = columns.iter().filter_map(|column| column.split('.').next()).filter(|name| !own.contains(name));
-        expression.check_names(&own.iter().copied().chain(others).collect::<Vec<_>>())?;
+        let known: Vec<&str> = own.iter().copied().chain(others).collect();
+        expression.check_names(&known).map_err(|error| with_hint(error, text))?;
 
         let facts = &run.stored.manifest.facts;
         let mut base = facts.scope(&run.stored.dir);
@@ -71,5 +72,21 @@ impl<'a> Condition<'a> {
             Err(_) if self.expression.names().iter().any(is_missing) => Ok(false),
             outcome => outcome,
         }
+    }
+}
+
+/// For `algo=cg`, which is how `--set` and the report's filter box have it, and for quotes that the shell took.
+fn with_hint(error: Error, text: &str) -> Error {
+    if error.message().starts_with("found `=`") {
+        return error
+            .help("compare with `==`, and put text in quotes, as in --where \"nodes == 2 and model == 'big'\"");
+    }
+    let unknown = error.message().strip_prefix("unknown name `").and_then(|rest| rest.strip_suffix('`'));
+    match unknown.filter(|name| text.split('=').skip(1).any(|right| right.trim_start().starts_with(name))) {
+        Some(name) => {
+            let note = format!("if it is text, it needs quotes that get past the shell: --where \"… == '{name}'\"");
+            error.note(note)
+        }
+        None => error,
     }
 }

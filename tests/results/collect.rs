@@ -27,6 +27,8 @@ fn rows_are_selected_and_sorted_by_any_column() {
     for flag in ["--sort", "--columns", "--group-by", "--where"] {
         sandbox.jobgen(&format!("collect {flag} sped")).exits(2).says("did you mean `speed`?");
     }
+    sandbox.jobgen("collect --where gpus=2").exits(2).says("compare with `==`");
+    sandbox.jobgen("collect --where state==failed").exits(2).says("== 'failed'");
     sandbox.jobgen("collect --where \"speed > 'x'\"").exits(2).says("--where");
 }
 
