@@ -79,7 +79,8 @@ fn place(column: &Column) -> (bool, Role) {
     (column.name == "reason", if column.name == "runtime_s" { Role::Metric } else { column.role })
 }
 
-/// First what is empty or follows from other settings, then the results that nobody asked for by name, then the last column.
+/// First what is empty or follows from other settings, then the results that nobody asked for by name, then the last
+/// column. The first metric outlasts the settings, for which the id can stand.
 fn least_needed(sheet: &Sheet, columns: &[&Column]) -> Option<usize> {
     let is_setting = |column: &Column| {
         column.role == Role::Input || ["run", "platform", "variants", "step"].contains(&column.name.as_str())
@@ -96,6 +97,9 @@ fn least_needed(sheet: &Sheet, columns: &[&Column]) -> Option<usize> {
     let implied = others.into_iter().chain(platforms).find(|index| combinations(Some(*index)) == all);
     let named = |start: &str| columns.iter().rposition(|column| !is_setting(column) && column.name.starts_with(start));
     let extra = ["mean_power_w", "energy_scope", "runtime_s"].into_iter().find_map(named);
-    let last = columns.iter().rposition(|column| !["id", "state"].contains(&column.name.as_str()));
-    blank.or(implied.filter(|_| !is_grouped(sheet))).or(extra).or(last.filter(|index| *index > 0))
+    let first_metric = columns.iter().position(|column| column.role == Role::Metric);
+    let last = (1..columns.len())
+        .filter(|index| !["id", "state"].contains(&columns[*index].name.as_str()))
+        .max_by_key(|index| (Some(*index) != first_metric, *index));
+    blank.or(implied.filter(|_| !is_grouped(sheet))).or(extra).or(last)
 }

@@ -17,6 +17,7 @@ fn the_table_gives_up_what_is_needed_least_to_fit() {
     assert!(!wide.stderr.contains("No room"));
     let narrow = within(80).says("No room for run, share;");
     assert_eq!(headings(&narrow), "platform id state gpus batch repetition runtime_s speed [images/s]");
+    assert_eq!(headings(&within(48)), "platform id state gpus speed [images/s]");
     for width in [120, 80, 60, 40] {
         let table = within(width).stdout;
         assert!(table.lines().all(|line| line.len() <= width), "{table}");
