@@ -6,10 +6,13 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use anstream::{AutoStream, ColorChoice};
+use clap::builder::styling::AnsiColor;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::engine::{Observer, Run};
-use crate::error::{Error, Result, on_output};
+use crate::error::{Error, Kind, Result, on_output};
+use crate::host::trace;
 use crate::input::words;
 use crate::render::word;
 use crate::store::runs;
@@ -17,6 +20,20 @@ use crate::store::runs;
 pub(super) fn say(message: impl Display) {
     // With nobody left to tell, there is nothing to do about a failure.
     _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Says an error or a warning, with its first word in colour on a terminal, unless `NO_COLOR` is set.
+pub(super) fn complain(message: &str, colour: AnsiColor) {
+    let style = colour.on_default().bold();
+    match message.split_once(':').filter(|_| AutoStream::choice(&io::stderr()) != ColorChoice::Never) {
+        Some((level, rest)) => say(format!("{style}{level}{style:#}:{rest}")),
+        None => say(message),
+    }
+}
+
+/// For `--verbose`. A whole script can be an argument, hence the limit.
+pub(super) fn show_command(line: &str) {
+    say(format!("+ {}", words::shortened(&words::one_line(line), 1000)));
 }
 
 pub(super) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
@@ -28,6 +45,11 @@ pub(super) fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(|output| {
         serde_json::to_writer_pretty(&mut *output, value).map_err(io::Error::from).and_then(|()| writeln!(output))
     })
+}
+
+/// For a command whose exit status says how its jobs did, which a reader that left early must not hide.
+pub(super) fn even_if_unread(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| if error.kind() == Kind::ClosedPipe { Ok(()) } else { Err(error) })
 }
 
 /// A path from the current folder, where that is shorter.
@@ -81,7 +103,8 @@ pub(super) struct Console {
 impl Observer for Console {
     fn advance(&mut self, done: usize, total: usize, detail: &str) {
         const QUICK: Duration = Duration::from_millis(300);
-        if self.began.get_or_insert_with(Instant::now).elapsed() < QUICK {
+        // With `--verbose`, the commands would be written across the bar.
+        if trace::is_on() || self.began.get_or_insert_with(Instant::now).elapsed() < QUICK {
             return;
         }
         let bar = self.bar.get_or_insert_with(|| {
@@ -100,7 +123,8 @@ impl Observer for Console {
 
     fn warn(&mut self, warning: &Error) {
         if self.warned.insert(warning.message().to_owned()) {
-            self.bar.clone().unwrap_or_else(ProgressBar::hidden).suspend(|| say(warning.as_warning()));
+            let bar = self.bar.clone().unwrap_or_else(ProgressBar::hidden);
+            bar.suspend(|| complain(&warning.as_warning(), AnsiColor::Yellow));
         }
     }
 }

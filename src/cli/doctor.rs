@@ -23,11 +23,11 @@ pub(super) struct Doctor {
 impl Doctor {
     pub(super) fn run(self) -> Result<ExitCode> {
         let checks = doctor::examine(self.job.load()?, self.on_node, &mut Console::default())?;
-        if self.json {
-            console::print_json(&checks)?;
+        console::even_if_unread(if self.json {
+            console::print_json(&checks)
         } else {
-            console::print(|output| checks.iter().try_for_each(|check| writeln!(output, "{}", describe(check))))?;
-        }
+            console::print(|output| checks.iter().try_for_each(|check| writeln!(output, "{}", describe(check))))
+        })?;
         let failures = checks.iter().filter(|check| check.result == Outcome::Failed).count();
         console::say(format!("{}, {failures} failed", words::count(checks.len(), "check")));
         Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

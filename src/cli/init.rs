@@ -2,10 +2,14 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 
 use super::console;
 use crate::error::{Error, OnFile, Result};
-use crate::load::examples;
+use crate::load::{JOB_FILE, examples};
+use crate::model::schema;
+
+const SCHEMA_FILE: &str = "jobgen.schema.json";
 
 #[derive(clap::Args)]
 pub(super) struct Init {
@@ -22,10 +26,20 @@ impl Init {
             return Err(error.help("edit it, or start in another folder"));
         }
         for (path, bytes) in files {
-            File::create_new(path).and_then(|mut file| file.write_all(bytes)).on_file("write", path)?;
-            console::say(format!("Wrote {}", path.display()));
+            let schema_line = format!("# yaml-language-server: $schema=./{SCHEMA_FILE}\n");
+            create(path, &[if path == JOB_FILE { schema_line.as_bytes() } else { b"" }, bytes].concat())?;
         }
-        console::say("Next: edit it, list its jobs with `jobgen plan`, and run them with `jobgen run`.");
+        // Another job file in this folder may have brought it.
+        if Path::new(SCHEMA_FILE).symlink_metadata().is_err() {
+            create(Path::new(SCHEMA_FILE), format!("{:#}\n", schema::job_file()).as_bytes())?;
+        }
+        console::say("Next: edit jobgen.yaml, list its jobs with `jobgen plan`, and run them with `jobgen run`.");
         Ok(())
     }
+}
+
+fn create(path: &Path, bytes: &[u8]) -> Result<()> {
+    File::create_new(path).and_then(|mut file| file.write_all(bytes)).on_file("write", path)?;
+    console::say(format!("Wrote {}", path.display()));
+    Ok(())
 }

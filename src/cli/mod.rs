@@ -3,6 +3,7 @@
 mod arguments;
 mod cancel;
 mod collect;
+mod completions;
 mod console;
 mod diff;
 mod doctor;
@@ -11,6 +12,7 @@ mod import;
 mod init;
 mod json;
 mod logs;
+mod man;
 mod plan;
 mod platforms;
 mod render;
@@ -18,6 +20,7 @@ mod report;
 mod retry;
 mod run;
 mod runs;
+mod schema;
 mod shell;
 mod show;
 mod status;
@@ -26,14 +29,24 @@ mod wait;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::builder::styling::AnsiColor;
+use clap::{Parser, Subcommand};
 
 use crate::error::{Kind, Result};
-use crate::host::interrupt;
+use crate::host::{interrupt, trace};
 
 /// Render, submit, watch and collect sweeps of jobs on HPC and accelerator systems.
 #[derive(Parser)]
 #[command(name = "jobgen", version, after_help = EVERYDAY)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Show each outside command on stderr
+    #[arg(short, long, global = true, display_order = 900)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
 enum Command {
     /// Write a commented job file to start from
     #[command(after_help = "Example:\n  jobgen init hello")]
@@ -101,9 +114,18 @@ enum Command {
     /// Work out watt-hours from power logs, made with or without jobgen
     #[command(after_help = "Example:\n  jobgen energy nvidia-smi.csv")]
     Energy(energy::Energy),
+    /// Print the JSON Schema with which an editor completes and checks job files
+    #[command(after_help = "Example:\n  jobgen schema > jobgen.schema.json")]
+    Schema(schema::Schema),
+    /// Print a script that has a shell complete jobgen's commands and flags
+    #[command(after_help = "Example:\n  jobgen completions bash > ~/.local/share/bash-completion/completions/jobgen")]
+    Completions(completions::Completions),
+    /// Write the man pages into a folder
+    #[command(after_help = "Example:\n  jobgen man ~/.local/share/man/man1")]
+    Man(man::Man),
 }
 
-const EVERYDAY: &str = "The everyday path:
+const EVERYDAY: &str = "Example, the everyday path:
   jobgen render --platform jureca-a100
   jobgen show
   jobgen submit
@@ -114,11 +136,14 @@ Exit status: 0; 1 if awaited jobs did not all succeed; 2 for bad input; 3 if a s
 /// Runs the command line with this process's arguments.
 #[must_use]
 pub fn main() -> ExitCode {
-    let command = Command::parse();
+    let Cli { command, verbose } = Cli::parse();
+    if verbose {
+        trace::listen(console::show_command);
+    }
     interrupt::catch();
     command.run().unwrap_or_else(|error| {
         if !matches!(error.kind(), Kind::ClosedPipe | Kind::Interrupted) {
-            console::say(&error);
+            console::complain(&error.to_string(), AnsiColor::Red);
         }
         error.exit_code().into()
     })
@@ -147,7 +172,43 @@ impl Command {
             Self::Diff(command) => command.run(),
             Self::Runs(command) => command.run(),
             Self::Energy(command) => command.run(),
+            Self::Schema(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
         };
         done.map(|()| ExitCode::SUCCESS)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    /// Each line of the help that runs jobgen, up to any redirection.
+    fn examples(command: &clap::Command) -> Vec<Vec<String>> {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let lines = help.lines().filter(|line| line.starts_with("  ")).filter_map(shlex::split);
+        let call = |words: Vec<String>| {
+            let words = words.into_iter().skip_while(|word| word != "jobgen");
+            words.take_while(|word| word != ">" && word != "|").collect::<Vec<_>>()
+        };
+        lines.map(call).filter(|words| !words.is_empty()).collect()
+    }
+
+    #[test]
+    fn every_help_has_an_example_that_parses() {
+        let mut left = vec![(vec!["jobgen".to_owned()], Cli::command())];
+        while let Some((path, command)) = left.pop() {
+            let examples = examples(&command);
+            assert!(examples.iter().any(|words| words.starts_with(&path)), "`{}` has no example", path.join(" "));
+            for words in examples {
+                Cli::try_parse_from(&words).unwrap_or_else(|error| panic!("{}: {error}", words.join(" ")));
+            }
+            for inner in command.get_subcommands() {
+                left.push(([&path[..], &[inner.get_name().to_owned()]].concat(), inner.clone()));
+            }
+        }
     }
 }

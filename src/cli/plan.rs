@@ -28,7 +28,7 @@ pub(super) struct Plan {
 impl Plan {
     pub(super) fn run(self) -> Result<()> {
         let project = self.job.read()?;
-        let (jobs, totals) = project.plan(&mut Console::default())?;
+        let (jobs, totals) = project.list_jobs(&mut Console::default())?;
         if self.json {
             json::print_plan(&project, &jobs)?;
         } else {

@@ -38,7 +38,7 @@ impl Retry {
         let jobs = self.target.selection.apply(&run)?;
         let outcome = self.retry(&mut run, &jobs);
         if self.json {
-            json::print_run(&run, &jobs)?;
+            console::even_if_unread(json::print_run(&run, &jobs))?;
         }
         outcome
     }

@@ -44,7 +44,7 @@ impl RunAll {
                 }
             }
         }
-        self.output.collect(&[run], &Selection::default(), as_json)?;
+        console::even_if_unread(self.output.collect(&[run], &Selection::default(), as_json))?;
         Ok(outcome)
     }
 }

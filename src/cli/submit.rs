@@ -74,7 +74,7 @@ impl Submit {
             console::say(format!("Next:  {}", console::command_for("status", run.dir())));
         }
         if self.json {
-            json::print_run(&run, &jobs)?;
+            console::even_if_unread(json::print_run(&run, &jobs))?;
         }
         outcome
     }

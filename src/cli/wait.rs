@@ -35,7 +35,7 @@ impl Wait {
         }
         let outcome = if jobs.is_empty() { ExitCode::SUCCESS } else { wait(&mut run, &jobs, self.timeout)? };
         if self.json {
-            json::print_run(&run, &jobs)?;
+            console::even_if_unread(json::print_run(&run, &jobs))?;
         }
         Ok(outcome)
     }

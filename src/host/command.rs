@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::interrupt;
+use super::{interrupt, trace};
 use crate::error::{Error, Result, describe};
 
 #[derive(Clone)]
@@ -130,6 +130,7 @@ impl Command {
     }
 
     pub(super) fn expression(&self) -> Result<duct::Expression> {
+        trace::tell(|| self.line());
         let program = which::which(self.program()).map_err(|_| Error::missing_tool(self.program()))?;
         let mut expression = duct::cmd(program, &self.words[1..]).unchecked();
         if let Some(dir) = &self.dir {

@@ -4,6 +4,7 @@ mod command;
 pub(crate) mod interrupt;
 mod place;
 mod ssh;
+pub(crate) mod trace;
 mod trip;
 
 use std::time::{SystemTime, UNIX_EPOCH};

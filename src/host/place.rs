@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::ssh::Ssh;
 use super::trip::{Response, Trip, quoted};
-use super::{Command, Reply};
+use super::{Command, Reply, trace};
 use crate::error::{Error, Result};
 use crate::model::Remote;
 
@@ -114,6 +114,7 @@ impl Host {
             which::which(command.program()).map_err(|_| Error::missing_tool(command.program()))?;
             return beside.run_in_terminal();
         };
+        trace::tell(|| format!("on {}: {}", ssh.host, command.clone().dir(dir).line()));
         let mut trip = Trip::new();
         trip.call("read_login_environment; as_logged_in", beside.environment_words().chain(beside.words.clone()));
         ssh.command("-t", &trip.into_line()).run_in_terminal()

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::ssh::Ssh;
-use super::{Command, Reply, interrupt};
+use super::{Command, Reply, interrupt, trace};
 use crate::error::{Error, OnFile, Result};
 
 const FUNCTIONS: &str = include_str!("../../templates/remote.sh");
@@ -19,6 +19,8 @@ pub(crate) struct Trip {
     mark: String,
     calls: String,
     programs: Vec<String>,
+    /// The commands among the calls, as they would be typed there.
+    lines: Vec<String>,
     /// `None` for a transfer, which takes as long as it takes.
     patience: Option<Duration>,
 }
@@ -51,7 +53,8 @@ pub(crate) fn quoted(text: &str) -> String {
 impl Trip {
     pub(crate) fn new() -> Self {
         let mark = format!("jobgen-{:016x}", RandomState::new().hash_one(()));
-        Self { calls: format!("begin {mark}\n"), mark, programs: Vec::new(), patience: Some(LOGIN_TIME) }
+        let calls = format!("begin {mark}\n");
+        Self { calls, mark, programs: Vec::new(), lines: Vec::new(), patience: Some(LOGIN_TIME) }
     }
 
     /// `words` are quoted.
@@ -78,6 +81,7 @@ impl Trip {
             self.calls.push_str("read_login_environment\n");
         }
         self.programs.push(command.program().to_owned());
+        self.lines.push(command.clone().dir(dir).line());
         self.patience = self.patience.map(|patience| patience + command.timeout);
         let input = match command.input_file {
             Some(name) => format!("cat -- {}", quoted(&dir.join(name).to_string_lossy())),
@@ -118,6 +122,9 @@ impl Trip {
         write!(input, "{{\n{FUNCTIONS}{}frame end\nexit\n}}\n", self.calls).on_file("write in", spool_dir)?;
         payload(&mut input)?;
         input.rewind().on_file("read in", spool_dir)?;
+        for line in &self.lines {
+            trace::tell(|| format!("on {}: {line}", ssh.host));
+        }
         let has_ended = ssh.feed_bash([&input, &output, &errors], self.patience)?;
 
         let is_whole = ends_with_frame(&mut output, &format!("\n{} end\n", self.mark));

@@ -11,6 +11,7 @@ mod remote;
 mod resources;
 mod retries;
 pub(crate) mod sampler;
+pub(crate) mod schema;
 mod signal;
 pub(crate) mod spec;
 mod state;

@@ -1,11 +1,13 @@
 //! From a job file to a run: loads it, walks its sweep, and renders each job.
 
+mod plan;
 mod remote;
 mod trial;
 mod walk;
 
 use std::path::{Path, PathBuf};
 
+pub use plan::Plan;
 pub(crate) use trial::{Allocation, Probe};
 pub(crate) use walk::Totals;
 
@@ -60,7 +62,7 @@ impl Project {
     }
 
     /// Checks all that a render would, and writes nothing.
-    pub(crate) fn plan(&self, observer: &mut dyn Observer) -> Result<(Vec<Job>, Totals)> {
+    pub(crate) fn list_jobs(&self, observer: &mut dyn Observer) -> Result<(Vec<Job>, Totals)> {
         let mut jobs = Vec::new();
         let totals = self.rehearse(observer, &mut |point| {
             jobs.push(point.job);
