@@ -88,6 +88,7 @@ impl Comparison {
             Some("steps") => return vec![json!({"steps": {ANY: {"command": "date"}}})],
             Some("monitors") => json!({"monitors": sampler}),
             Some("samplers") => json!({"monitors": ANY, "samplers": {ANY: sampler}}),
+            Some("tpu") => json!({"tpu": {"type": "v4-8", "version": "base"}}),
             Some("signal") => json!({"signal": {"before": "1m"}}),
             _ => json!({}),
         };

@@ -110,12 +110,11 @@ fn every_command_ends_quietly_on_a_closed_pipe() {
         "man pages",
         "import old.sh",
     ];
-    let commands = commands(&sandbox);
     let command_of = |line: &str| line.split(' ').next().unwrap().to_owned();
-    for name in &commands {
+    for name in &commands(&sandbox) {
         assert!(lines.map(command_of).contains(name), "`{name}` is not tried");
     }
-    for line in lines.iter().filter(|line| line.starts_with('-') || commands.contains(&command_of(line))) {
+    for line in lines {
         let Outcome { status, stderr, .. } = into_closed_pipe(&sandbox, line);
         assert!(
             status == Some(0) && !stderr.contains("pipe") && !stderr.contains("error"),

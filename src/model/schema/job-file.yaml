@@ -45,7 +45,7 @@ steps:
 
 step:
   <<: *keys
-  layerWithout: [name]
+  layerWithout: [name, tpu]
   properties:
     needs: {<<: *texts, description: "The steps that must succeed first. {{ steps.NAME.dir }} is the needed job's folder."}
     once: {<<: *switch, description: "One job for the run, not one for each point."}
@@ -188,7 +188,7 @@ layer:
     profiler:
       description: A profiler for the command.
       anyOf:
-        - enum: &profilers [nsys, rocprof, rocprofv3, cupti, null]
+        - enum: &profilers [nsys, rocprof, rocprofv3, cupti, tpu, null]
         - type: object
           additionalProperties: false
           properties:
@@ -197,8 +197,28 @@ layer:
             delay: {<<: *time, description: How long to wait before profiling; a bare number is seconds.}
             duration: {<<: *time, description: How long to profile; a bare number is seconds.}
             stop: {<<: *switch, description: Ends the command after `duration`.}
+            attempts: {<<: *count, description: "For tpu, how often a capture that stays empty is tried."}
             version: {<<: *text, description: "For cupti, the version that the program asks for, such as 10.1."}
             fallback: {<<: *switch, description: "For cupti, has TensorFlow use its slower callback interface."}
+    tpu:
+      <<: *keys
+      description: The Cloud TPU to use, or to create for the run. Other platforms ignore it.
+      properties:
+        name: {<<: *text, description: "Without `type`, a TPU that exists. With it, the new one's name."}
+        zone: {<<: *text, description: "The zone, such as europe-west4-a. Default: gcloud's own."}
+        project: {<<: *text, description: "The project's id. Default: gcloud's own."}
+        bucket: {<<: *text, description: "gs://BUCKET[/FOLDER], where each job's results go as it ends."}
+        dir: {<<: *text, description: "The folder on the workers that holds the runs. Default: /var/tmp/jobgen."}
+        ssh_args: {<<: *texts, description: "More flags for gcloud's ssh and scp, such as --internal-ip."}
+        type: {<<: *text, description: "Creates a TPU of this accelerator type, such as v4-8."}
+        version: {<<: *text, description: "The new TPU's runtime version, such as tpu-ubuntu2204-base."}
+        spot: {<<: *switch, description: Whether to ask for a Spot VM.}
+        queued: {<<: *text, description: "Asks through a queued resource, which may wait this long; true means 6h."}
+        idle: {<<: *time, description: "How long the new TPU may stand without a job. Default: 30m."}
+        unattended:
+          enum: [save, discard, keep, null]
+          description: "What the new TPU does with its results if nobody fetches them. With keep it stays, and is billed. Default: save."
+        create_args: {<<: *texts, description: "More flags for gcloud's create, such as --network=lab."}
     retries:
       description: New attempts, which a running `jobgen wait` starts. A number is their `max`.
       anyOf:
