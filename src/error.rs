@@ -28,8 +28,8 @@ pub(crate) enum Kind {
     Input,
     /// A scheduler or host refused, or did not answer.
     Outside,
-    /// A program that is needed is not installed, which waiting will not cure.
-    MissingTool,
+    /// A program or a folder that is needed is not there, which waiting will not cure.
+    Lasting,
     Interrupted,
     /// Whoever read our output, such as `head`, has seen enough.
     ClosedPipe,
@@ -57,7 +57,11 @@ impl Error {
     }
 
     pub(crate) fn missing_tool(name: &str) -> Self {
-        Self::new(Kind::MissingTool, format!("`{name}` is not on the PATH"))
+        Self::new(Kind::Lasting, format!("`{name}` is not on the PATH"))
+    }
+
+    pub(crate) fn lasting(message: impl Into<String>) -> Self {
+        Self::new(Kind::Lasting, message.into())
     }
 
     pub(crate) fn interrupted() -> Self {
@@ -107,7 +111,7 @@ impl Error {
         match self.0.kind {
             Kind::ClosedPipe => 0,
             Kind::Input => 2,
-            Kind::Outside | Kind::MissingTool => 3,
+            Kind::Outside | Kind::Lasting => 3,
             Kind::Interrupted => 130,
         }
     }

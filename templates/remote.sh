@@ -13,15 +13,15 @@ begin() { # MARK
     frame clock "$(date +%s)"
 }
 
-refuse() {
-    frame refused
+refuse() { # WORDS [KIND]
+    frame refused "$2"
     echo "$1"
     frame end
     exit
 }
 
 enter() { # RUN
-    { cd -- "$1" 2>/dev/null && [[ -f run.json ]]; } || refuse "the run's folder is not there"
+    { cd -- "$1" 2>/dev/null && [[ -f run.json ]]; } || refuse "$1" gone
     frame dir "$UID"
     printf %s "$(pwd -P)"
 }

@@ -1,6 +1,6 @@
 # A UNet's training time and energy, on Gaudi and on A100. Put this file in a clone of
 # BruceRayWilsonAtANL/habana-unet-power, beside unet_bench/. It needs scikit-image on both machines.
-#   jobgen run -p habana
+#   jobgen run -p habana                        # from a laptop, add --host HOST --remote-dir CLONE_THERE
 #   jobgen run -p thetagpu -A my-project        # --variant full-node for two hours on a whole node
 #   jobgen collect RUN RUN                      # one table of both
 name: unet
@@ -22,6 +22,7 @@ command: >-
   --image-size {{ image_size }} --batch-size {{ batch_size }} --epochs {{ epochs }}
   {% if platform.accelerator == "habana" %}--hpu --use_lazy_mode{% endif %}
 
+outputs: ["**/{{ run_dir | basename }}-{{ job_id }}.*"]
 monitors: [power]
 metrics:
   train_time: {pattern: 'total_train_time = {float}', unit: s}

@@ -49,7 +49,7 @@ impl Logs {
         loop {
             if is_live && host::now() >= next_poll {
                 match run.poll()?.trouble {
-                    Some(trouble) if trouble.kind() == Kind::MissingTool => {
+                    Some(trouble) if trouble.kind() == Kind::Lasting => {
                         return printer.print_new().and(Err(trouble));
                     }
                     Some(trouble) => console.warn(&trouble),

@@ -1,6 +1,7 @@
 //! `jobgen plan`
 
 use indexmap::IndexSet;
+use serde_json::Value;
 
 use super::arguments::JobArguments;
 use super::console::{self, Console};
@@ -10,11 +11,7 @@ use crate::input::{value, words};
 use crate::model::{Job, SchedulerKind};
 use crate::plan::Tally;
 use crate::project::{Project, Totals};
-use crate::results::Row;
-use crate::results::table::{self, Table};
-
-/// The space keeps this column apart from a parameter of the same name.
-const NEEDS: &str = "needs ";
+use crate::results::table::Table;
 
 #[derive(clap::Args)]
 pub(super) struct Plan {
@@ -41,28 +38,29 @@ impl Plan {
 
 /// The table has what varies within a step. The rest is said once for each step.
 fn print_table(jobs: &[Job], has_steps: bool) -> Result<()> {
-    let (mut rows, mut shown, mut remarks) = (Vec::new(), IndexSet::from(["id".to_owned()]), Vec::new());
-    shown.extend(has_steps.then(|| "step".to_owned()));
-    shown.extend(jobs.iter().any(|job| !job.needs.is_empty()).then(|| NEEDS.to_owned()));
+    let column = |cell: &dyn Fn(&Job) -> Value| jobs.iter().map(cell).collect::<Vec<_>>();
+    let mut table = vec![("id", column(&|job| job.id.into()))];
+    table.extend(has_steps.then(|| ("step", column(&|job| job.step.as_str().into()))));
+    let needs =
+        |job: &Job| Some(words::job_list(&job.needs).split_once(' ').filter(|_| !job.needs.is_empty())?.1.to_owned());
+    table.extend(jobs.iter().any(|job| !job.needs.is_empty()).then(|| ("needs", column(&|job| needs(job).into()))));
+
+    let (mut columns, mut shown, mut remarks) = (Job::table(jobs), IndexSet::new(), Vec::new());
     for step in jobs.chunk_by(|a, b| a.step == b.step) {
-        let own: Vec<Row> = step.iter().map(Job::columns).collect();
-        let keys = table::keys(&own).into_iter().filter(|key| !table::is_empty(&own, key));
-        let (varying, shared): (Vec<String>, Vec<String>) =
-            keys.partition(|key| jobs.len() == 1 || table::varies(&own, key));
-        let shared: Vec<String> =
-            shared.iter().map(|key| format!("{key}={}", value::json_text(&own[0][key]))).collect();
+        let mut shared = Vec::new();
+        for (name, cells) in &columns {
+            let cells = &cells[step[0].id..][..step.len()];
+            match cells.iter().all(|cell| *cell == cells[0]) {
+                true if cells[0].is_null() => {}
+                true if jobs.len() > 1 => shared.push(format!("{name}={}", value::json_text(&cells[0]))),
+                _ => _ = shown.insert(name.clone()),
+            }
+        }
         let whom = if has_steps { format!("`{}`", step[0].step) } else { "all".to_owned() };
         remarks.extend((!shared.is_empty()).then(|| format!("For {whom}: {}", words::one_line(&shared.join(" ")))));
-        shown.extend(varying);
-        rows.extend(own);
     }
-    for (row, job) in rows.iter_mut().zip(jobs) {
-        row.extend([("id".to_owned(), job.id.into()), ("step".to_owned(), job.step.as_str().into())]);
-        let list = Some(&job.needs).filter(|needs| !needs.is_empty()).map(|needs| words::job_list(needs));
-        row.extend(list.and_then(|list| Some((NEEDS.to_owned(), list.split_once(' ')?.1.into()))));
-    }
-    let table = Table::new(&rows, shown);
-    console::print(|output| table.write_text(output))?;
+    table.extend(shown.iter().filter_map(|name| Some((name.as_str(), columns.swap_remove(name)?))));
+    console::print(|output| Table::of_columns(&table).write_text(output))?;
     remarks.into_iter().for_each(console::say);
     Ok(())
 }

@@ -62,6 +62,10 @@ impl Run {
 
     /// Settles all that a failure has doomed, so that [`Self::retry_candidates`] is complete.
     pub(crate) fn prepare_retry(&mut self) -> Result<()> {
+        // A poll of settled jobs does not notice that the host, or the run there, has gone.
+        if self.stored.host.is_remote() && self.stored.home().is_some() {
+            self.stored.find_home().map_err(|trouble| trouble.note("nothing was retried"))?;
+        }
         let poll = self.poll()?;
         if let Some(trouble) = poll.trouble {
             return Err(trouble.note("nothing was retried"));

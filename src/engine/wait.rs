@@ -49,7 +49,7 @@ impl Run {
         loop {
             let mut poll = self.poll()?;
             match poll.trouble.take() {
-                Some(trouble) if trouble.kind() == Kind::MissingTool => return Err(trouble),
+                Some(trouble) if trouble.kind() == Kind::Lasting => return Err(trouble),
                 Some(trouble) => observer.warn(&trouble.note("no state changes until the scheduler answers again")),
                 None => match self.advance(&involved, &poll, &mut Sent::default(), &mut NewsOnly(observer)) {
                     // A refusal has ended the wish to send. Anything else may pass, and later polls will sort it out.

@@ -134,6 +134,12 @@ impl Trip {
         _ = errors.rewind().and_then(|()| errors.read_to_end(&mut said));
         let find = |kind: &str| frames.iter().find(|frame| frame.kind == kind);
         let trouble = match find("refused") {
+            Some(frame) if frame.word == "gone" => Some(
+                Error::lasting(format!("the run's folder `{}` is gone from {}", last_words(&frame.bytes), ssh.host))
+                    .help(
+                        "put it back; or stop its jobs there, by the ids that `jobgen status` shows, and render again",
+                    ),
+            ),
             Some(frame) => Some(Error::outside(format!("on {}: {}", ssh.host, last_words(&frame.bytes)))),
             None if is_whole => None,
             None if interrupt::check().is_err() => Some(Error::interrupted()),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -33,7 +34,26 @@ impl Job {
     pub(crate) fn columns(&self) -> Map<String, Value> {
         let mut columns = self.resource_columns();
         for (name, value) in &self.params {
-            flatten(name.clone(), value, &mut columns);
+            flatten(name, value, &mut |name, value| _ = columns.insert(name.to_owned(), value.clone()));
+        }
+        columns
+    }
+
+    /// The same for many jobs, a column at a time, which takes a fraction of the time and memory.
+    pub(crate) fn table(jobs: &[Self]) -> IndexMap<String, Vec<Value>> {
+        let (mut columns, mut resources) = (IndexMap::<String, Vec<Value>>::new(), Map::new());
+        for (row, job) in jobs.iter().enumerate() {
+            if row == 0 || job.resources != jobs[row - 1].resources {
+                resources = job.resource_columns();
+            }
+            for (name, value) in resources.iter().chain(&job.params).filter(|(_, value)| !value.is_null()) {
+                flatten(name, value, &mut |name, value| {
+                    let empty = || vec![Value::Null; jobs.len()];
+                    let place =
+                        columns.get_index_of(name).unwrap_or_else(|| columns.insert_full(name.to_owned(), empty()).0);
+                    columns[place][row] = value.clone();
+                });
+            }
         }
         columns
     }
@@ -81,12 +101,10 @@ impl Job {
     }
 }
 
-fn flatten(name: String, value: &Value, columns: &mut Map<String, Value>) {
+fn flatten(name: &str, value: &Value, add: &mut dyn FnMut(&str, &Value)) {
     match value {
-        Value::Object(entries) => {
-            entries.iter().for_each(|(key, inner)| flatten(format!("{name}.{key}"), inner, columns));
-        }
-        _ => _ = columns.insert(name, value.clone()),
+        Value::Object(entries) => entries.iter().for_each(|(key, inner)| flatten(&format!("{name}.{key}"), inner, add)),
+        _ => add(name, value),
     }
 }
 

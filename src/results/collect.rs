@@ -156,8 +156,10 @@ impl<'a> Collector<'a> {
 
     pub(super) fn scope(&self, job: &Job) -> Scope {
         let stored = &self.run.stored;
-        let mut scope = stored.manifest.facts.scope(&stored.dir);
-        job.fill_scope(&mut scope, &stored.dir);
+        // A name that is made from the run's folder must come out as it did for the job.
+        let dir = if stored.is_mirror() { &stored.manifest.dir } else { &stored.dir };
+        let mut scope = stored.manifest.facts.scope(dir);
+        job.fill_scope(&mut scope, dir);
         scope
     }
 

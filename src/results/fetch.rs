@@ -41,7 +41,7 @@ impl Collector<'_> {
 
     /// A folder on the host, which is inside the run unless it is absolute, and the rest of `name` from there.
     fn on_host(&self, reading: &Reading<'_>, name: &str) -> (PathBuf, String) {
-        let (dir, rest) = match Path::new(name).strip_prefix(&self.run.stored.dir) {
+        let (dir, rest) = match Path::new(name).strip_prefix(&self.run.stored.manifest.dir) {
             Ok(inside) => (PathBuf::from("."), inside.to_string_lossy().into_owned()),
             Err(_) if name.starts_with('/') => (PathBuf::from("/"), name.trim_start_matches('/').to_owned()),
             Err(_) => {
@@ -54,7 +54,7 @@ impl Collector<'_> {
 
     /// A name or glob of the job file's, as it finds the fetched files from the working folder.
     pub(super) fn mirrored(&self, reading: &Reading<'_>, name: &str) -> String {
-        if !self.run.stored.host.is_remote() || !name.starts_with(['/', '~']) && !name.contains("..") {
+        if !self.run.stored.is_mirror() || !name.starts_with(['/', '~']) && !name.contains("..") {
             return name.to_owned();
         }
         let (dir, rest) = self.on_host(reading, name);

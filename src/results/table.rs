@@ -56,6 +56,7 @@ impl<'a> Field<'a> {
     fn on_terminal(&self, row: usize) -> String {
         match ((self.cell)(row), self.longest) {
             (Value::Null, _) => "-".to_owned(),
+            (Value::Number(_), None) => self.text(row),
             (_, Some(longest)) => words::shortened(&words::one_line(&self.text(row)), longest),
             (_, None) => words::one_line(&self.text(row)),
         }
@@ -85,9 +86,13 @@ fn rounded(number: f64, digits: usize) -> String {
 impl<'a> Table<'a> {
     pub(crate) fn new<S: AsRef<str>>(rows: &'a [Row], keys: impl IntoIterator<Item = S>) -> Self {
         static NOTHING: Value = Value::Null;
-        let field =
-            |key: String| Field::new(key.trim_end().to_owned(), move |row| rows[row].get(&key).unwrap_or(&NOTHING));
+        let field = |key: String| Field::new(key.clone(), move |row| rows[row].get(&key).unwrap_or(&NOTHING));
         Self::of_fields(rows.len(), keys.into_iter().map(|key| field(key.as_ref().to_owned())).collect())
+    }
+
+    pub(crate) fn of_columns(columns: &'a [(&str, Vec<Value>)]) -> Self {
+        let field = |(name, cells): &'a (&str, Vec<Value>)| Field::new((*name).to_owned(), |row| &cells[row]);
+        Self::of_fields(columns.first().map_or(0, |(_, cells)| cells.len()), columns.iter().map(field).collect())
     }
 
     pub(super) fn of_fields(height: usize, fields: Vec<Field<'a>>) -> Self {

@@ -73,7 +73,7 @@ impl Slurm<'_> {
         let asked = if self.run.host.is_remote() && !missing.is_empty() { questions } else { &missing };
         for command in self.sacct(cluster, asked) {
             let reply = match host.run(&command) {
-                Err(error) if error.kind() == Kind::MissingTool => break,
+                Err(error) if error.kind() == Kind::Lasting => break,
                 reply => reply?,
             };
             if reply.succeeded() {

@@ -73,11 +73,16 @@ impl Stored {
         }
     }
 
+    /// Whether the jobs run elsewhere, and this folder only has copies of what they write.
+    pub(crate) fn is_mirror(&self) -> bool {
+        self.host.is_remote() || self.manifest.tpu.is_some()
+    }
+
     pub(crate) fn remote_user(&self) -> Option<u32> {
         self.host.is_remote().then(|| self.with_index(|index| Some(index.home.as_ref()?.1))).flatten()
     }
 
-    /// For a run that has been uploaded, but whose index is gone.
+    /// Looks for the folder of a run that has been uploaded.
     pub(crate) fn find_home(&self) -> Result<()> {
         let home = self.host.make(self.host.trip(&[]), |_| Ok(()))?.checked()?.home();
         self.with_index(|index| index.home = home);
@@ -87,7 +92,7 @@ impl Stored {
 
     /// Where on this machine to read what the jobs know as `path`. It is inside the run for a remote one.
     pub(crate) fn local_path(&self, path: &Path) -> PathBuf {
-        if !self.host.is_remote() && self.manifest.tpu.is_none() {
+        if !self.is_mirror() {
             return path.to_owned();
         }
         let home = self.home().filter(|_| self.host.is_remote()).unwrap_or_else(|| self.manifest.dir.clone());

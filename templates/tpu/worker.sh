@@ -115,6 +115,8 @@ status() {
             words=running
         elif [[ $words == running && -s $state/trouble ]]; then
             words="troubled $(tail -n 1 "$state/trouble")"
+        elif [[ $words == queued && -s $state/trouble ]]; then
+            words="blocked $(tail -n 1 "$state/trouble")"
         fi
         echo "jobgen: $job $id $words"
     done

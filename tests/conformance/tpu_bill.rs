@@ -42,7 +42,7 @@ fn it_deletes_itself_after_success_and_failure_with_nobody_there() {
     );
     site.set("workers", "3");
     site.submit("")
-        .says("The TPU `made` is still there")
+        .says("The TPU `made` has not been deleted")
         .says("gcloud compute tpus tpu-vm delete made --project=a-project --zone=a-zone");
     await_deletion(&site);
     let status = site.jobgen("status").ok().prints("1 succeeded, 1 failed");

@@ -14,7 +14,7 @@ fn a_command_that_gcloud_repeats_runs_once_on_every_worker() {
     site.set("workers", "3");
     site.set("repeats", "");
     site.submit("");
-    site.wait().ok().says("is yours");
+    site.wait().ok().says("was not created by jobgen");
     site.jobgen("collect --to out").ok();
     for (rank, name) in ["runs", "workers/1/runs", "workers/2/runs"].into_iter().enumerate() {
         assert_eq!(site.read(format!("out/0/{name}")), format!("set\nran {rank}/3 {rank} own\nreset\n"));

@@ -109,9 +109,29 @@ fn edits_go_up_and_a_retry_keeps_the_logs(link: Link) {
 }
 
 fn doctor_checks_the_far_side(link: Link) {
-    let far = Far::new(link, "command: 'true'\nvenv: env");
+    let far = Far::new(link, "command: 'true'\nvenv: env\nenv: {LATER: line}");
     far.jobgen("doctor -p far").exits(1).prints("FAILED");
     far.write(far.project().join("env/bin/activate"), ":");
     far.jobgen("doctor -p far").ok();
     far.jobgen("doctor -p far --on-node").ok();
+}
+
+#[test]
+fn a_name_made_from_the_runs_folder_is_found() {
+    let far = Far::rendered(
+        Link::StandIn,
+        "workdir: w\ncommand: echo x 3 >{{ run_dir | basename }}.log
+metrics: {x: {pattern: 'x {int}', file: '{{ run_dir | basename }}.log'}}",
+    );
+    far.jobgen("submit --wait").ok();
+    assert_eq!(far.jobgen("collect --json").json()[0]["x"], 3);
+}
+
+#[test]
+fn a_folder_that_is_gone_is_named_and_changes_no_state() {
+    let far = Far::rendered(Link::StandIn, "params: {n: [1, 2]}\ncommand: exit {{ n }}");
+    far.jobgen("submit --job 0 --wait").exits(1);
+    std::fs::rename(far.project(), far.link_file("moved")).unwrap();
+    far.jobgen("retry").exits(3).says("is gone from cluster");
+    assert_eq!(far.states(), ["failed", "rendered"]);
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Renderer;
 use crate::error::{Result, Warnings};
-use crate::input::{Engine, Piece, Scope};
+use crate::input::{Engine, Piece, Scope, Template};
 use crate::model::{Job, SchedulerKind};
 use crate::render::launch::launch;
 use crate::render::layouts::Layouts;
@@ -14,7 +14,9 @@ impl Renderer<'_> {
     /// The job's bash text without its values. Jobs with the same outline need only one review.
     pub(crate) fn outline(&self, engine: &Engine, scope: &Scope) -> Result<String> {
         let mut outline = String::new();
-        for template in self.programs() {
+        // Without these, only values can differ.
+        let may_vary = |template: &&Template| ["{%", "raw"].iter().any(|mark| template.source.text.contains(mark));
+        for template in self.programs().filter(may_vary) {
             let pieces = engine.pieces(template, scope)?;
             outline.extend(pieces.iter().filter(|piece| matches!(piece, Piece::Literal(_))).map(Piece::text));
         }

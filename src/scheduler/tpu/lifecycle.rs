@@ -50,7 +50,7 @@ impl Tpu<'_> {
             let error = Error::input("this run is a copy or has moved, so it would share a TPU with the original");
             return Err(error.help("move it back, or render it again"));
         }
-        self.wanted.gap().map_or(Ok(()), |gap| Err(gap.note("render the run again after that")))
+        self.wanted.gap().map_or(Ok(()), |gap| Err(gap.note("the run then has to be rendered again")))
     }
 
     /// Creates the TPU if need be, and uploads these jobs. Returns why they have to wait, if they do.
@@ -154,11 +154,11 @@ impl Tpu<'_> {
         let state = match self.noted(CREATED).map(|_| self.noted(SEEN)) {
             Some(None) => "was asked for, and may exist".to_owned(),
             Some(Some(words)) if words == Phase::Going.in_words() => words,
-            Some(_) if self.wanted.is_armed() => "is still there, until its jobs have ended".to_owned(),
+            Some(_) if self.wanted.is_armed() => "has not been deleted yet".to_owned(),
             Some(_) => "is still there, and does not delete itself".to_owned(),
             None if self.wanted.creation.is_some() => return None,
             None if was_preempted => "was pre-empted, and holds quota until it is deleted".to_owned(),
-            None => "is yours, so jobgen leaves it running".to_owned(),
+            None => "was not created by jobgen, which never deletes it".to_owned(),
         };
         let (project, zone) = place.split_once(' ')?;
         let (kind, force) = if self.wanted.is_queued() { ("queued-resources", " --force") } else { ("tpu-vm", "") };

@@ -163,6 +163,7 @@ impl Scheduler for Tpu<'_> {
                 ("preempted", _) => Status::Ended(Verdict::Preempted),
                 ("lost", why) => Status::Ended(Verdict::Failed(why.to_owned())),
                 ("troubled", why) => Status::Running(Some(format!("a job's results cannot be saved: {why}"))),
+                ("blocked", why) => Status::Queued(Some(format!("an earlier job's results cannot be saved: {why}"))),
                 _ => return direct::sighting(&format!("{job} {id} {state}")),
             };
             Some(Sighting { job, id, cluster: None, submitted: None, status })
