@@ -13,7 +13,7 @@ fn a_run_of_format_1_opens_whole() {
     let sandbox = stored_run();
     let rows = sandbox.jobgen("collect run --json --to gathered").ok().json();
     let column =
-        |name: &str| serde_json::Value::from_iter(rows.as_array().unwrap().iter().map(|row| row[name].clone()));
+        |name: &str| rows.as_array().unwrap().iter().map(|row| row[name].clone()).collect::<serde_json::Value>();
     assert_eq!(column("step"), serde_json::json!(["prepare", "solve", "solve", "solve", "gather"]));
     assert_eq!(column("state"), serde_json::json!(["succeeded", "succeeded", "succeeded", "failed", "skipped"]));
     assert_eq!(column("attempt"), serde_json::json!([1, 1, 2, 2, 2]));
