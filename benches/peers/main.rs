@@ -1,5 +1,5 @@
 //! jobgen beside JUBE, Maestro, row and the file system's floor, on one sweep of three parameters and a derived one.
-//! It takes about ten minutes, most of it the peers'. `cargo bench --bench peers -- alone` leaves them out.
+//! `cargo bench --bench peers -- PART` runs only `rendering`, `reading`, `jube` or `growth`.
 
 #[path = "../measure/mod.rs"]
 mod measure;
@@ -18,26 +18,33 @@ const ROUNDS: usize = 5;
 fn main() {
     let folder = tempfile::tempdir().unwrap();
     let dir = folder.path();
-    let peers = (!std::env::args().any(|word| word == "alone")).then(|| Peers::install(dir));
+    let parts: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let is_wanted = |part: &str| parts.is_empty() || parts.iter().any(|word| word == part);
     println!("| Work | jobgen | Beside | Ratio |\n|---|---|---|---|");
-    rendering(dir, peers.as_ref());
-    reading(dir, peers.as_ref());
-    println!(
-        "\n| Command | 10,000 jobs | 100,000 jobs | Growth | File operations for each job |\n|---|---|---|---|---|"
-    );
-    growth(dir);
+    if is_wanted("rendering") {
+        rendering(dir, &Peers::install(dir));
+    }
+    if is_wanted("reading") {
+        reading(dir, &Peers::install(dir));
+    }
+    if is_wanted("jube") {
+        beside_jube(dir);
+    }
+    if is_wanted("growth") {
+        println!(
+            "\n| Command | 10,000 jobs | 100,000 jobs | Growth | File operations for each job |\n|---|---|---|---|---|"
+        );
+        growth(dir);
+    }
 }
 
-fn compare(work: &str, ours: f64, peer: &str, theirs: Option<f64>) {
-    match theirs {
-        Some(theirs) if theirs > ours => {
-            println!("| {work} | {} | {peer}: {} | {:.1} times faster |", time(ours), time(theirs), theirs / ours);
-        }
-        Some(theirs) => {
-            println!("| {work} | {} | {peer}: {} | {:.2} times as long |", time(ours), time(theirs), ours / theirs);
-        }
-        None => println!("| {work} | {} | {peer}: not measured | |", time(ours)),
-    }
+fn compare(work: &str, ours: f64, peer: &str, theirs: f64) {
+    let ratio = if theirs > ours {
+        format!("{:.1} times faster", theirs / ours)
+    } else {
+        format!("{:.2} times as long", ours / theirs)
+    };
+    println!("| {work} | {} | {peer}: {} | {ratio} |", time(ours), time(theirs));
 }
 
 fn time(seconds: f64) -> String {
@@ -50,47 +57,43 @@ fn settled(dir: &Path, words: &[&str]) -> f64 {
     seconds(dir, words)
 }
 
-fn rendering(dir: &Path, peers: Option<&Peers>) {
+fn rendering(dir: &Path, peers: &Peers) {
     let render = |size, out: &str| settled(dir, &[JOBGEN, "render", "-f", &ours::job_file(dir, size), "--out", out]);
     let [small] = medians(ROUNDS, |round| [render(100, &format!("small{round}"))]);
-    compare("Render 100", small, "JUBE", peers.map(|peers| peers.jube_run(dir)));
+    compare("Render 100", small, "JUBE", others::jube_run(dir));
 
     let [large, floor] = medians(ROUNDS, |round| {
         let run = format!("large{round}");
         [render(10_000, &run), floor::write_again(&dir.join(run), &dir.join(format!("floor{round}")))]
     });
-    compare("Render 10,000", large, "Writing the same files", Some(floor));
-    let maestro = peers.map(|peers| peers.maestro(dir));
-    compare("Render 10,000", large, "Maestro", maestro.map(|(seconds, _)| seconds));
-    if let Some((_, theirs)) = maestro {
-        let memory = peak_megabytes(dir, &[JOBGEN, "render", "-f", &ours::job_file(dir, 10_000), "--out", "peak-run"]);
-        println!("| Memory for that | {memory:.0} MB | Maestro: {theirs:.0} MB | |");
-    }
+    compare("Render 10,000", large, "Writing the same files", floor);
+    let (maestro, theirs) = peers.maestro(dir);
+    compare("Render 10,000", large, "Maestro", maestro);
+    let memory = peak_megabytes(dir, &[JOBGEN, "render", "-f", &ours::job_file(dir, 10_000), "--out", "peak-run"]);
+    println!("| Memory for that | {memory:.0} MB | Maestro: {theirs:.0} MB | |");
 }
 
-fn reading(dir: &Path, peers: Option<&Peers>) {
+fn reading(dir: &Path, peers: &Peers) {
     let (file, run) = (ours::job_file(dir, 10_000), ours::finished_run(dir, 10_000));
-    let in_turns = |own: &[&str], other: Option<(&Path, &[&str])>| {
-        let [own, theirs] =
-            medians(ROUNDS, |_| [seconds(dir, own), other.map_or(0.0, |(dir, words)| seconds(dir, words))]);
-        (own, other.map(|_| theirs))
-    };
-    let [open, done] = [false, true].map(|is_done| peers.map(|peers| (peers.row_project(dir, is_done), &*peers.row)));
-    let dry_run = open.as_ref().map(|(dir, row)| (dir.as_path(), [row, "submit", "--dry-run"]));
-    let (plan, theirs) =
-        in_turns(&[JOBGEN, "plan", "-f", &file], dry_run.as_ref().map(|(dir, words)| (*dir, &words[..])));
-    compare("Plan 10,000", plan, "row's dry run", theirs);
-    let show = done.as_ref().map(|(dir, row)| (dir.as_path(), [row, "show", "status"]));
-    let (status, theirs) = in_turns(&[JOBGEN, "status", &run], show.as_ref().map(|(dir, words)| (*dir, &words[..])));
-    compare("Status of 10,000 settled", status, "row", theirs);
-    if let Some((project, words)) = &show {
-        let [own, theirs] = [peak_megabytes(dir, &[JOBGEN, "status", &run]), peak_megabytes(project, words)];
-        println!("| Memory for that | {own:.0} MB | row: {theirs:.0} MB | |");
-    }
-    let jube = peers.map(|peers| peers.jube_results(dir));
-    compare("Status of 10,000 settled", status, "JUBE", jube.map(|[status, _]| status));
-    let (collect, _) = in_turns(&[JOBGEN, "collect", &run, "--format", "csv"], None);
-    compare("Collect 10,000, one metric", collect, "JUBE", jube.map(|[_, collect]| collect));
+    let [open, done] = [false, true].map(|is_done| peers.row_project(dir, is_done));
+    let (plan, dry_run) = ([JOBGEN, "plan", "-f", &file], [&*peers.row, "submit", "--dry-run"]);
+    let [own, theirs] = medians(ROUNDS, |_| [seconds(dir, &plan), seconds(&open, &dry_run)]);
+    compare("Plan 10,000", own, "row's dry run", theirs);
+    let (status, show) = ([JOBGEN, "status", &run], [&*peers.row, "show", "status"]);
+    let [own, theirs] = medians(ROUNDS, |_| [seconds(dir, &status), seconds(&done, &show)]);
+    compare("Status of 10,000 settled", own, "row", theirs);
+    let [own, theirs] = [peak_megabytes(dir, &status), peak_megabytes(&done, &show)];
+    println!("| Memory for that | {own:.0} MB | row: {theirs:.0} MB | |");
+}
+
+/// At 1,000 points, since JUBE takes too long to make a run of 10,000.
+fn beside_jube(dir: &Path) {
+    let (run, [jube_status, jube_table]) = (ours::finished_run(dir, 1000), others::jube_results(dir));
+    let both =
+        |_| [seconds(dir, &[JOBGEN, "status", &run]), seconds(dir, &[JOBGEN, "collect", &run, "--format", "csv"])];
+    let [status, collect] = medians(ROUNDS, both);
+    compare("Status of 1,000 settled", status, "JUBE", jube_status);
+    compare("Collect 1,000, one metric", collect, "JUBE", jube_table);
 }
 
 fn growth(dir: &Path) {
