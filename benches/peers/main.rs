@@ -108,6 +108,5 @@ fn growth(dir: &Path) {
         let operations = measure::file_operations(dir, &words(0)) / 10_000.0;
         let figures = format!("{}, {little:.0} MB | {}, {much:.0} MB", time(small), time(large));
         println!("| `{command}` | {figures} | {:.1} and {:.1} times | {operations:.1} |", large / small, much / little);
-        _ = std::fs::remove_dir_all(dir.join("jobgen-runs"));
     }
 }
