@@ -11,6 +11,18 @@ pub(crate) fn resolve(base: &Path, path: &str) -> PathBuf {
     home.unwrap_or_else(|| base.join(path)).components().collect()
 }
 
+/// With each `..` applied to the name before it, for a path whose folders are not there to be followed.
+pub(crate) fn without_dots(path: &Path) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, part| {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            Component::CurDir => {}
+            _ => plain.push(part),
+        }
+        plain
+    })
+}
+
 pub(crate) fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?', '['])
 }

@@ -1,13 +1,13 @@
 //! One job of a run, and the names that templates see for it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::spec::REPETITION;
-use super::{Resources, SchedulerKind, layout};
+use super::{Params, Resources, RunFacts};
 use crate::input::{Scope, value};
 
 pub(crate) type JobId = usize;
@@ -19,7 +19,7 @@ pub(crate) const MAIN_STEP: &str = "main";
 pub(crate) struct Job {
     pub(crate) id: JobId,
     pub(crate) step: String,
-    pub(crate) params: Map<String, Value>,
+    pub(crate) params: Params,
     pub(crate) resources: Resources,
     /// The jobs that must succeed first. All have lower ids.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -33,7 +33,7 @@ impl Job {
     /// Resources and parameters by column name, with `case.lr` for the key `lr` of a parameter `case`.
     pub(crate) fn columns(&self) -> Map<String, Value> {
         let mut columns = self.resource_columns();
-        for (name, value) in &self.params {
+        for (name, value) in self.params.iter() {
             flatten(name, value, &mut |name, value| _ = columns.insert(name.to_owned(), value.clone()));
         }
         columns
@@ -46,7 +46,7 @@ impl Job {
             if row == 0 || job.resources != jobs[row - 1].resources {
                 resources = job.resource_columns();
             }
-            for (name, value) in resources.iter().chain(&job.params).filter(|(_, value)| !value.is_null()) {
+            for (name, value) in resources.iter().chain(job.params.iter()).filter(|(_, value)| !value.is_null()) {
                 flatten(name, value, &mut |name, value| {
                     let empty = || vec![Value::Null; jobs.len()];
                     let place =
@@ -77,7 +77,7 @@ impl Job {
         scope.insert("nodes", &nodes);
         scope.insert("tasks", &self.resources.task_count());
         scope.insert("tasks_per_node", &tasks_per_node);
-        for (name, json) in &self.params {
+        for (name, json) in self.params.iter() {
             scope.insert_value(name.clone(), value::from_json(json));
         }
         RunFacts::place_job(scope, run_dir, self.id);
@@ -105,49 +105,5 @@ fn flatten(name: &str, value: &Value, add: &mut dyn FnMut(&str, &Value)) {
     match value {
         Value::Object(entries) => entries.iter().for_each(|(key, inner)| flatten(&format!("{name}.{key}"), inner, add)),
         _ => add(name, value),
-    }
-}
-
-/// What is the same for every job of a run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct RunFacts {
-    pub(crate) name: String,
-    pub(crate) platform: String,
-    /// What templates see as `platform`.
-    pub(crate) machine: Value,
-    pub(crate) variants: Vec<String>,
-    /// The job file's folder, or for a remote run the folder that takes its place there.
-    pub(crate) project_dir: PathBuf,
-}
-
-impl RunFacts {
-    pub(crate) const NAMES: [&str; 5] = ["platform", "project_dir", "run_dir", "job_name", "variants"];
-    /// Known only once a point has passed `where` and has its number.
-    pub(crate) const JOB_NAMES: [&str; 2] = ["job_id", "job_dir"];
-
-    pub(crate) fn scope(&self, run_dir: &Path) -> Scope {
-        let mut scope = Scope::new();
-        scope.insert("platform", &self.machine);
-        scope.insert("project_dir", &self.project_dir.to_string_lossy());
-        scope.insert("run_dir", &run_dir.to_string_lossy());
-        scope.insert("job_name", &self.name);
-        scope.insert("variants", &self.variants);
-        scope
-    }
-
-    /// For a scope that [`Self::scope`] made.
-    pub(crate) fn has_scheduler(scope: &Scope) -> bool {
-        let scheduler = scope.get("platform").and_then(|platform| platform.get_from_path("scheduler"));
-        scheduler.and_then(tera::Value::as_str) != Some(SchedulerKind::Direct.name())
-    }
-
-    /// The name that a job's script gives it.
-    pub(crate) fn scheduler_name(&self, id: JobId) -> String {
-        format!("{}-{id}", crate::input::words::slug(&self.name))
-    }
-
-    pub(crate) fn place_job(scope: &mut Scope, run_dir: &Path, id: JobId) {
-        scope.insert("job_id", &id);
-        scope.insert("job_dir", &layout::job_dir(run_dir, id).to_string_lossy());
     }
 }

@@ -39,6 +39,8 @@ pub(crate) const RESET_SCRIPT: &str = "reset.sh";
 /// What LSF, Cobalt and PBS capture themselves, beside the logs that the script keeps.
 pub(crate) const SCHEDULER_LOG: &str = "scheduler.out";
 pub(crate) const COBALT_LOG: &str = "scheduler.log";
+/// Holds the logs of each earlier attempt.
+pub(crate) const ATTEMPTS: &str = "attempts";
 pub(crate) const HOSTS: &str = "job.hosts";
 pub(crate) const STDOUT: &str = "job.out";
 pub(crate) const STDERR: &str = "job.err";
@@ -81,7 +83,7 @@ pub(crate) fn is_reserved(name: &str) -> bool {
         "job.env",
         TPU_KEPT,
         TPU_TRACE,
-        "attempts",
+        ATTEMPTS,
     ]
     .contains(&name)
         || ["started.", "done.", "nodes.", "ranks."].into_iter().any(is_numbered)

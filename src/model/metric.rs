@@ -1,10 +1,11 @@
 //! How a result is read from what a job wrote.
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::pattern::{self, compile_expanded, replace_shorthands};
 use crate::error::Result;
-use crate::input::{Node, Text, printed};
+use crate::input::{Node, Text};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Metric {
@@ -43,11 +44,11 @@ impl Reduce {
 
 impl Metric {
     /// The names of the group that holds the value, by the shorthand that it comes from.
-    pub(crate) const FLOAT_GROUP: &str = "jobgen_float";
-    pub(crate) const INT_GROUP: &str = "jobgen_int";
-    pub(crate) const WORD_GROUP: &str = "jobgen_word";
+    pub(crate) const FLOAT_GROUP: &str = pattern::FLOAT_GROUP;
+    pub(crate) const INT_GROUP: &str = pattern::INT_GROUP;
+    pub(crate) const WORD_GROUP: &str = pattern::WORD_GROUP;
 
-    /// Like [`compile_pattern`], but the group is named by its shorthand, and a number may be `nan` or `inf`.
+    /// Like [`super::compile_pattern`], but the group is named by its shorthand, and a number may be `nan` or `inf`.
     pub(crate) fn compile(pattern: &Text) -> Result<Regex> {
         let mut is_first = true;
         let expanded = replace_shorthands(pattern.text.trim_end_matches('\n'), |group, meaning, rest| {
@@ -89,52 +90,4 @@ fn pattern_source(pattern: Text, file: Option<Text>, reduce: Reduce) -> Result<M
         return Err(error.help("mark the value with {float}, {int}, {word} or a group in parentheses"));
     }
     Ok(MetricSource::Pattern { pattern, file, reduce })
-}
-
-/// A pattern with its shorthands spelt out, each as a group that starts with `open`.
-pub(crate) fn expand_pattern(pattern: &str, mut open: impl FnMut() -> String) -> String {
-    replace_shorthands(pattern, |_, meaning, _| format!("{}{meaning})", open()))
-}
-
-/// `replace` gets each shorthand's group name, its meaning, and the rest of the pattern.
-fn replace_shorthands(pattern: &str, mut replace: impl FnMut(&str, &str, &str) -> String) -> String {
-    const SHORTHANDS: [(&str, &str, &str); 3] = [
-        ("{float}", Metric::FLOAT_GROUP, printed::FLOAT),
-        ("{int}", Metric::INT_GROUP, printed::INT),
-        ("{word}", Metric::WORD_GROUP, r"\S+"),
-    ];
-    let (mut expanded, mut rest) = (String::new(), pattern);
-    while let Some(next) = rest.chars().next() {
-        if let Some((shorthand, group, meaning)) = SHORTHANDS.iter().find(|(shorthand, ..)| rest.starts_with(shorthand))
-        {
-            rest = &rest[shorthand.len()..];
-            expanded.push_str(&replace(group, meaning, rest));
-        } else {
-            expanded.push(next);
-            rest = &rest[next.len_utf8()..];
-        }
-    }
-    expanded
-}
-
-/// The first shorthand becomes the group `jobgen`, so that a group of the user's own can come before it.
-pub(crate) fn compile_pattern(pattern: &Text) -> Result<Regex> {
-    let mut openers = std::iter::once("(?P<jobgen>");
-    let expanded = expand_pattern(pattern.text.trim_end_matches('\n'), || openers.next().unwrap_or("(?:").to_owned());
-    compile_expanded(pattern, &expanded)
-}
-
-fn compile_expanded(pattern: &Text, expanded: &str) -> Result<Regex> {
-    if expanded.contains('\n') || expanded.replace(r"\\", "").replace(r"[^\n]", "").contains(r"\n") {
-        return Err(pattern.error("a pattern is matched against one line at a time, so it cannot hold a line break"));
-    }
-    // Without Unicode, `.` also matches the bytes of a log that is not UTF-8.
-    let compiled = RegexBuilder::new(expanded).unicode(false).build().or_else(|_| Regex::new(expanded));
-    compiled.map_err(|cause| {
-        let cause = cause.to_string();
-        let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-        pattern
-            .error(format!("not a valid pattern: {cause}"))
-            .help(r"the shorthands are {float}, {int} and {word}; a literal bracket needs a `\` before it")
-    })
 }

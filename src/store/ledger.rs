@@ -45,8 +45,8 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub(crate) fn open(run_dir: &Path, job_count: usize) -> Result<Self> {
         let version = env!("CARGO_PKG_VERSION");
-        let cached =
-            fs::read(run_dir.join(layout::CACHE)).ok().and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
+        let cached = fs::read_to_string(run_dir.join(layout::CACHE)).ok();
+        let cached = cached.and_then(|text| serde_json::from_str::<Self>(&text).ok());
         let fits = |cache: &Self| {
             let has_journal = cache.entries == 0 || journal::path(run_dir, cache.entries).exists();
             cache.version == version && cache.records.len() == job_count && has_journal

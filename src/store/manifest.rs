@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::mirror::Mirror;
 use crate::error::{Error, OnFile, Result};
-use crate::host::Host;
 use crate::input::{Source, Text, yaml};
 use crate::model::{
-    Job, JobId, Metric, Profile, ProfilerKind, Remote, Retries, RunFacts, SampleFormat, SchedulerKind, Tpu, layout,
+    Metric, Profile, ProfilerKind, Remote, Retries, RunFacts, SampleFormat, SchedulerKind, Tpu, layout,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -83,7 +81,9 @@ impl Manifest {
 
     pub(crate) fn read(run_dir: &Path) -> Result<Self> {
         let path = run_dir.join(layout::MANIFEST);
-        let json: serde_json::Value = parse(&path, &fs::read(&path).on_file("read", &path)?)?;
+        let bytes = fs::read(&path).on_file("read", &path)?;
+        let json: serde_json::Value =
+            serde_json::from_slice(&bytes).map_err(|cause| damaged(&path, &cause.to_string()))?;
         if let Some(format) = json["format"].as_u64().filter(|format| *format > u64::from(Self::FORMAT)) {
             let writer = json["jobgen_version"].as_str().unwrap_or("of a later version");
             let message = format!("`{}` has format {format}, written by a newer jobgen ({writer})", run_dir.display());
@@ -95,54 +95,6 @@ impl Manifest {
     }
 }
 
-/// A run's fixed part, read back.
-pub(crate) struct Stored {
-    /// Where it is now, with links resolved.
-    pub(crate) dir: PathBuf,
-    pub(crate) manifest: Manifest,
-    pub(crate) jobs: Vec<Job>,
-    pub(crate) host: Host,
-    pub(super) mirror: Mirror,
-}
-
-impl Stored {
-    pub(crate) fn open(dir: &Path) -> Result<Self> {
-        let dir = dir.canonicalize().on_file("open", dir)?;
-        let manifest = Manifest::read(&dir)?;
-        let path = dir.join(layout::JOB_LIST);
-        let list = fs::read_to_string(&path).on_file("read", &path)?;
-        let jobs = list.lines().map(|line| parse(&path, line.as_bytes())).collect::<Result<Vec<Job>>>()?;
-        if !jobs.iter().map(|job| job.id).eq(0..manifest.job_count) {
-            return Err(damaged(&path, &format!("it does not list the run's {} jobs", manifest.job_count)));
-        }
-        let is_sound =
-            |job: &Job| manifest.steps.contains_key(&job.step) && job.needs.iter().all(|parent| *parent < job.id);
-        if let Some(job) = jobs.iter().find(|job| !is_sound(job)) {
-            return Err(damaged(&path, &format!("job {} names a step or a job that does not come before it", job.id)));
-        }
-        let remote =
-            manifest.remote.as_ref().filter(|_| manifest.tpu.is_none() && !dir.join(layout::UPLOADED_FROM).exists());
-        let host = remote.map_or_else(|| Host::new(None), |remote| Host::of_run(&dir, remote));
-        Ok(Self { dir, manifest, jobs, host, mirror: Mirror::default() })
-    }
-
-    pub(crate) fn name(&self) -> String {
-        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    pub(crate) fn step(&self, job: JobId) -> &Step {
-        &self.manifest.steps[&self.jobs[job].step]
-    }
-
-    pub(crate) fn job_dir(&self, id: JobId) -> PathBuf {
-        layout::job_dir(&self.dir, id)
-    }
-}
-
-fn parse<T: serde::de::DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
-    serde_json::from_slice(bytes).map_err(|cause| damaged(path, &cause.to_string()))
-}
-
-fn damaged(path: &Path, cause: &str) -> Error {
+pub(super) fn damaged(path: &Path, cause: &str) -> Error {
     Error::input(format!("`{}` is damaged: {cause}", path.display())).help("restore it, or render the run again")
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Stored;
 use crate::error::{Error, OnFile, Result};
 use crate::host::{Command, Response, Trip};
+use crate::load::paths::without_dots;
 use crate::model::{JobId, layout};
 
 /// What has travelled. Without it, more travels again.
@@ -263,15 +264,4 @@ impl Stored {
 fn stamped(line: &str) -> Option<(&str, &str)> {
     let (gap, _) = line.match_indices(' ').nth(1)?;
     Some((&line[gap + 1..], &line[..gap]))
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        match part {
-            Component::ParentDir => _ = plain.pop(),
-            Component::CurDir => {}
-            _ => plain.push(part),
-        }
-        plain
-    })
 }

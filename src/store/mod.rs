@@ -10,14 +10,16 @@ mod record;
 pub(crate) mod runs;
 mod scribes;
 mod staging;
+mod stored;
 mod upload;
 
 pub(crate) use journal::{Event, Policy};
 pub(crate) use ledger::{Ledger, Submission};
-pub(crate) use manifest::{Manifest, RunTpu, Step, Stored};
+pub(crate) use manifest::{Manifest, RunTpu, Step};
 pub(crate) use mirror::{Wanted, Watched};
 pub(crate) use record::Record;
 pub(crate) use staging::Staging;
+pub(crate) use stored::Stored;
 
 use std::fs::Permissions;
 use std::io::{self, Write};

@@ -36,7 +36,7 @@ impl Stored {
             let (mut own, dir) = (Vec::new(), layout::job_dir(Path::new(""), *job));
             self.list(&dir, &mut own)?;
             // Once a job has run, a file that was never sent is its own work, of which the host has the newest.
-            let has_run = layout::claim_file(&self.job_dir(*job), 1).exists();
+            let has_run = self.has_run(*job);
             let is_ours = |path: &Path| !has_run || layout::SCRIPTS.iter().any(|name| dir.join(name) == path);
             items.extend(own.into_iter().filter(|item| self.has_changed(item).unwrap_or_else(|| is_ours(&item.0))));
         }

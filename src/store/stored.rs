@@ -1,0 +1,66 @@
+//! A run's fixed part, read back: its manifest and its jobs.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use super::manifest::{Manifest, Step, damaged};
+use super::mirror::Mirror;
+use crate::error::{OnFile, Result};
+use crate::host::Host;
+use crate::model::{Job, JobId, layout};
+
+pub(crate) struct Stored {
+    /// Where it is now, with links resolved.
+    pub(crate) dir: PathBuf,
+    pub(crate) manifest: Manifest,
+    pub(crate) jobs: Vec<Job>,
+    pub(crate) host: Host,
+    pub(super) mirror: Mirror,
+}
+
+impl Stored {
+    pub(crate) fn open(dir: &Path) -> Result<Self> {
+        let dir = dir.canonicalize().on_file("open", dir)?;
+        let manifest = Manifest::read(&dir)?;
+        let jobs = read_jobs(&dir.join(layout::JOB_LIST), &manifest)?;
+        let remote =
+            manifest.remote.as_ref().filter(|_| manifest.tpu.is_none() && !dir.join(layout::UPLOADED_FROM).exists());
+        let host = remote.map_or_else(|| Host::new(None), |remote| Host::of_run(&dir, remote));
+        Ok(Self { dir, manifest, jobs, host, mirror: Mirror::default() })
+    }
+
+    pub(crate) fn name(&self) -> String {
+        self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub(crate) fn step(&self, job: JobId) -> &Step {
+        &self.manifest.steps[&self.jobs[job].step]
+    }
+
+    /// Whether the job's folder has the claim of a first attempt, and so may hold the job's own work.
+    pub(crate) fn has_run(&self, job: JobId) -> bool {
+        layout::claim_file(&self.job_dir(job), 1).exists()
+    }
+
+    pub(crate) fn job_dir(&self, id: JobId) -> PathBuf {
+        layout::job_dir(&self.dir, id)
+    }
+}
+
+fn read_jobs(path: &Path, manifest: &Manifest) -> Result<Vec<Job>> {
+    let mut list = BufReader::with_capacity(64 << 10, File::open(path).on_file("read", path)?);
+    let (mut jobs, mut line) = (Vec::new(), String::new());
+    while list.read_line(&mut line).on_file("read", path)? > 0 {
+        let job: Job = serde_json::from_str(line.trim_end()).map_err(|cause| damaged(path, &cause.to_string()))?;
+        if !manifest.steps.contains_key(&job.step) || job.needs.iter().any(|parent| *parent >= job.id) {
+            return Err(damaged(path, &format!("job {} names a step or a job that does not come before it", job.id)));
+        }
+        jobs.push(job);
+        line.clear();
+    }
+    if !jobs.iter().map(|job| job.id).eq(0..manifest.job_count) {
+        return Err(damaged(path, &format!("it does not list the run's {} jobs", manifest.job_count)));
+    }
+    Ok(jobs)
+}
