@@ -72,9 +72,7 @@ pub(super) fn print_run(run: &Run, jobs: &[JobId]) -> Result<()> {
                 .as_ref()
                 .map(|nodes| nodes.iter().map(|unreset| unreset.node.as_str()).collect()),
         };
-        let job = &stored.jobs[*id];
-        let step = stored.manifest.steps.get(&job.step);
-        JobView::new(job, step.map_or(stored.manifest.scheduler, |step| step.scheduler), Some(on_disk))
+        JobView::new(&stored.jobs[*id], stored.step(*id).scheduler, Some(on_disk))
     };
     let jobs = jobs.iter().map(view).collect();
     console::print_json(&Document { run: Some(&stored.dir), platform: &stored.manifest.facts.platform, jobs })

@@ -69,7 +69,7 @@ impl Logs {
             interrupt::sleep(if run.stored.manifest.remote.is_some() { 1.0 } else { 0.2 })?;
         }
         if let Some(job) = run.among(&jobs, |record| record.attempt > 1).first() {
-            let earlier = console::short(&run.stored.job_dir(*job).join("attempts"));
+            let earlier = console::short(&run.stored.job_dir(*job).join(layout::ATTEMPTS));
             console::say(format!("Earlier attempts keep their logs in folders such as {earlier}."));
         }
         if !printer.has_printed && !jobs.is_empty() && run.among(&jobs, |record| !record.state.is_final()).is_empty() {
@@ -94,8 +94,9 @@ impl Printer {
                 .try_for_each(|(index, bytes)| self.print(*index, &mut &bytes[..]));
         }
         // What was fetched before is worth printing even if the host is out of reach.
-        let fetched =
-            run.stored.fetch(&[Wanted::in_jobs(&[layout::STDOUT, layout::STDERR, "attempts"], jobs.iter().copied())]);
+        let fetched = run
+            .stored
+            .fetch(&[Wanted::in_jobs(&[layout::STDOUT, layout::STDERR, layout::ATTEMPTS], jobs.iter().copied())]);
         let fetched = fetched.and_then(|()| run.fetch_tpu_logs(jobs));
         self.print_new().and(fetched)
     }

@@ -35,17 +35,22 @@ impl Run {
         }
         Ok(())
     }
+
+    /// The scripts of a copied run may still name the original's folder, and so write there.
+    pub(super) fn refuse_if_moved(&self, jobs: &[JobId]) -> Result<()> {
+        jobs.iter().try_for_each(|job| refuse_old_home(&self.stored, *job))
+    }
 }
 
 /// Fails if the run has moved, and a script or input deck of the job would still reach into its old folder.
-pub(super) fn refuse_old_home(run: &Stored, job: JobId) -> Result<()> {
+fn refuse_old_home(run: &Stored, job: JobId) -> Result<()> {
     const LARGEST: u64 = 16 << 20;
     if run.manifest.remote.is_some() || run.manifest.dir == run.dir {
         return Ok(());
     }
     let home = format!("{}/", run.manifest.dir.display());
     let spellings = [home.clone(), home.replace('%', "%%"), home.replace('\'', r"'\''")];
-    let has_run = layout::claim_file(&run.job_dir(job), 1).exists();
+    let has_run = run.has_run(job);
     let is_rendered = |entry: &DirEntry| {
         // Logs and markers name the old folder without harm.
         let is_script = layout::SCRIPTS.iter().any(|name| entry.file_name() == *name);

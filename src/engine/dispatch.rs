@@ -37,7 +37,7 @@ impl Run {
         if waiting.is_empty() {
             return Ok(());
         }
-        self.refuse_if_foreign(&waiting)?;
+        self.refuse_if_moved(&waiting)?;
         for job in self.among(&waiting, |record| record.attempt > 1) {
             attempts::number_script(&self.stored, job, self.records()[job].attempt)?;
         }

@@ -8,6 +8,7 @@ mod judge;
 mod needs;
 mod order;
 mod poll;
+mod rehearsal;
 mod retry;
 mod room;
 mod round;
@@ -105,7 +106,7 @@ impl Run {
 
     /// Brings a remote run's logs and samples for these jobs, and `more`, into the local folder.
     pub(crate) fn fetch(&self, jobs: &[JobId], mut more: Vec<Wanted>) -> Result<()> {
-        let names = [&layout::LOGS[..], &[layout::HOSTS, "nodes.*", "attempts"]].concat();
+        let names = [&layout::LOGS[..], &[layout::HOSTS, "nodes.*", layout::ATTEMPTS]].concat();
         more.push(Wanted::in_jobs(&names, self.among(jobs, |record| record.state != State::Rendered)));
         self.stored.fetch(&more)
     }

@@ -212,14 +212,11 @@ impl Run {
     /// A reset that is not confirmed may yet be, so it is looked for again.
     fn look_for_resets(&mut self) {
         let run = &self.stored;
-        for (job, record) in run.jobs.iter().zip(&mut self.ledger.records) {
+        for (job, record) in self.ledger.records.iter_mut().enumerate() {
             let is_settled =
                 record.unreset.as_ref().is_some_and(|nodes| nodes.iter().all(|node| node.status.is_some()));
-            if record.state.is_final()
-                && !is_settled
-                && run.manifest.steps.get(&job.step).is_some_and(|step| step.has_reset)
-            {
-                let found = Some(job_files::unreset_nodes(&run.job_dir(job.id), record.attempt));
+            if record.state.is_final() && !is_settled && run.step(job).has_reset {
+                let found = Some(job_files::unreset_nodes(&run.job_dir(job), record.attempt));
                 self.ledger.is_changed |= found != record.unreset;
                 record.unreset = found;
             }

@@ -76,7 +76,7 @@ impl Run {
     /// Gives new attempts to those of `jobs` that did not succeed, and returns them. They still have to be sent.
     pub(crate) fn retry(&mut self, jobs: &[JobId], settings: &Settings) -> Result<Vec<JobId>> {
         let candidates = self.retry_candidates(jobs);
-        self.refuse_if_foreign(&candidates)?;
+        self.refuse_if_moved(&candidates)?;
         if let Some(requeued) = self.reconsider(&self.among(&candidates, Record::has_failed))?.first() {
             let error =
                 Error::input(format!("job {} had ended, but is back in the queue as {}", requeued.job, requeued.id));
@@ -109,7 +109,7 @@ impl Run {
         if due.is_empty() {
             return Ok(());
         }
-        self.refuse_if_foreign(&due)?;
+        self.refuse_if_moved(&due)?;
         let failed = self.among(&due, |record| record.state != State::Skipped);
         self.begin_attempts(&with_skipped(&self.stored, self.records(), &due), &failed, &Settings::new(), true)
             .map(drop)
@@ -141,11 +141,6 @@ impl Run {
         self.apply_settings();
         self.ledger.save();
         Ok(begun)
-    }
-
-    /// The scripts of a copied run may still name the original's folder, and so write there.
-    pub(super) fn refuse_if_foreign(&self, jobs: &[JobId]) -> Result<()> {
-        jobs.iter().try_for_each(|job| super::checks::refuse_old_home(&self.stored, *job))
     }
 
     pub(super) fn apply_settings(&mut self) {

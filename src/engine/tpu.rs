@@ -1,6 +1,6 @@
 //! A Cloud TPU has to be there before jobs are sent, and gone when they have ended.
 
-use super::submit::Rehearsed;
+use super::rehearsal::Rehearsed;
 use super::{Observer, Run, Sent};
 use crate::error::{Kind, Result};
 use crate::model::{Cause, JobId, layout};

@@ -100,7 +100,7 @@ impl Run {
     /// Such a job would be waited for without end, and off a terminal without a word. Each reason is told once.
     fn warn_of_stuck(&self, jobs: &[JobId], reported: &mut HashSet<String>, observer: &mut dyn Observer) {
         for record in jobs.iter().map(|job| &self.records()[*job]).filter(|record| record.state == State::Queued) {
-            if let Some(reason) = record.reason.as_ref().filter(|reason| reason.contains("cannot start as requested"))
+            if let Some(reason) = record.reason.as_ref().filter(|reason| reason.ends_with(scheduler::CANNOT_START))
                 && reported.insert(reason.clone())
             {
                 let stuck = self.among(jobs, |other| other.state == State::Queued && other.reason == record.reason);

@@ -3,6 +3,7 @@
 mod expression;
 mod filters;
 mod node;
+mod origin;
 pub(crate) mod printed;
 mod source;
 mod tags;
@@ -12,6 +13,7 @@ pub(crate) mod value;
 pub(crate) mod words;
 pub(crate) mod yaml;
 
-pub(crate) use node::{Fields, Node, Origin, Shape, Text};
+pub(crate) use node::{Fields, Node, Shape};
+pub(crate) use origin::{Origin, Text};
 pub(crate) use source::Source;
-pub(crate) use template::{Engine, Piece, Scope, Template};
+pub(crate) use template::{Engine, Piece, Scope, Template, joined};

@@ -52,6 +52,11 @@ impl Piece {
     }
 }
 
+/// The text of all `pieces`, without quoting.
+pub(crate) fn joined(pieces: &[Piece]) -> String {
+    pieces.iter().map(Piece::text).collect()
+}
+
 impl Engine {
     pub(crate) fn new() -> Self {
         let mut tera = Tera::new();
@@ -153,7 +158,7 @@ impl Engine {
     }
 
     pub(crate) fn text(&self, template: &Template, scope: &Scope) -> Result<String> {
-        Ok(self.pieces(template, scope)?.iter().map(Piece::text).collect())
+        Ok(joined(&self.pieces(template, scope)?))
     }
 
     pub(crate) fn evaluate(&self, template: &Template, scope: &Scope) -> Result<Value> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::fill::{Fill, compile_all, compile_optional};
 use super::{Created, environment, quote};
 use crate::error::{Result, Warnings};
-use crate::input::{Engine, Piece, Template};
+use crate::input::{Engine, Piece, Template, joined};
 use crate::load::{Loaded, paths};
 use crate::model::{Container, Runtime};
 
@@ -62,7 +62,7 @@ impl Entrance {
         workdir: Option<&Template>,
     ) -> Result<Option<ContainerValues>> {
         let (Some(template), Some(image)) = (&self.image, fill.pieces(self.image.as_ref())?) else { return Ok(None) };
-        if text(&image).starts_with('-') {
+        if joined(&image).starts_with('-') {
             return Err(template.source.error("an image's name cannot start with `-`").help("options go under `args`"));
         }
         let own = |source: String, path: &str| Mount {
@@ -75,8 +75,10 @@ impl Entrance {
         let mut mounts = vec![own("\"$run_dir\"".to_owned(), &run_dir.to_string_lossy())];
         mounts.extend((project_dir != "/").then(|| own(quote::word(&project_dir), &project_dir)));
         if let Some(workdir) = fill.pieces(workdir)? {
-            mounts
-                .push(own(environment::path(&workdir, fill.project_dir), &format!("{project_dir}{}", text(&workdir))));
+            mounts.push(own(
+                environment::path(&workdir, fill.project_dir),
+                &format!("{project_dir}{}", joined(&workdir)),
+            ));
         }
         let mut sources = Vec::new();
         for template in &self.binds {
@@ -105,7 +107,7 @@ impl Entrance {
     }
 
     fn is_file(&self, image: &[Piece]) -> bool {
-        self.runtime.runs_files() && !text(image).contains("://")
+        self.runtime.runs_files() && !joined(image).contains("://")
     }
 
     fn option(&self, mount: &Mount) -> String {
@@ -145,7 +147,7 @@ impl Entrance {
     ) -> Result<()> {
         let Some(image) = fill.pieces(self.image.as_ref())? else { return Ok(()) };
         for template in self.image.iter().filter(|_| self.is_file(&image)).chain(&self.binds) {
-            let written = text(&fill.pieces(Some(template))?.unwrap_or_default());
+            let written = joined(&fill.pieces(Some(template))?.unwrap_or_default());
             let exists = |written: &str| {
                 let path = paths::resolve(fill.project_dir, written);
                 written.contains('$') || path.exists() || created.bringer(&path).is_some()
@@ -159,10 +161,6 @@ impl Entrance {
         }
         Ok(())
     }
-}
-
-fn text(pieces: &[Piece]) -> String {
-    pieces.iter().map(Piece::text).collect()
 }
 
 fn is_awkward(path: &str) -> bool {
@@ -190,19 +188,19 @@ fn parts(bind: &[Piece]) -> Vec<Vec<Piece>> {
 fn mount(bind: &[Piece], template: &Template, project_dir: &Path) -> Result<Option<Mount>> {
     let mut parts = parts(bind);
     let has_parts = parts.len() > 1;
-    let mode = parts.pop_if(|last| has_parts && ["ro", "rw"].contains(&text(last).as_str()));
+    let mode = parts.pop_if(|last| has_parts && ["ro", "rw"].contains(&joined(last).as_str()));
     let (source, target) = match &parts[..] {
-        [source, ..] if text(source).is_empty() => return Ok(None),
+        [source, ..] if joined(source).is_empty() => return Ok(None),
         [source] => (source, None),
-        [source, target] if text(target).starts_with(['/', '$']) => (source, Some(target)),
+        [source, target] if joined(target).starts_with(['/', '$']) => (source, Some(target)),
         _ => return Err(template.source.error("expected `SOURCE`, `SOURCE:/TARGET` or `SOURCE:/TARGET:ro`")),
     };
-    let full_source = project_dir.join(text(source));
+    let full_source = project_dir.join(joined(source));
     Ok(Some(Mount {
         is_awkward: is_awkward(&full_source.to_string_lossy())
-            || target.is_some_and(|target| is_awkward(&text(target))),
+            || target.is_some_and(|target| is_awkward(&joined(target))),
         source: environment::path(source, project_dir),
         target: target.map(|target| environment::expanding(target).word),
-        is_read_only: mode.is_some_and(|mode| text(&mode) == "ro"),
+        is_read_only: mode.is_some_and(|mode| joined(&mode) == "ro"),
     }))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
+
+use crate::load::paths::without_dots;
 
 /// Paths are held as hashes, since every job may have its own. Each maps to its place in `steps`.
 #[derive(Default)]
@@ -19,7 +21,7 @@ impl Created {
     }
 
     pub(super) fn add(&mut self, path: &Path) {
-        let (path, step) = (plain(path), self.steps.len().saturating_sub(1));
+        let (path, step) = (without_dots(path), self.steps.len().saturating_sub(1));
         self.paths.entry(hash(&path)).or_insert(step);
         for folder in path.ancestors().skip(1) {
             self.folders.entry(hash(folder)).or_insert(step);
@@ -31,28 +33,17 @@ impl Created {
         if self.paths.is_empty() {
             return None;
         }
-        plain(path).ancestors().find_map(|place| self.earlier(self.paths.get(&hash(place))))
+        without_dots(path).ancestors().find_map(|place| self.earlier(self.paths.get(&hash(place))))
     }
 
     /// Like [`Self::maker`], and also for a folder in which a step creates something.
     pub(super) fn bringer(&self, path: &Path) -> Option<&str> {
-        self.maker(path).or_else(|| self.earlier(self.folders.get(&hash(&plain(path)))))
+        self.maker(path).or_else(|| self.earlier(self.folders.get(&hash(&without_dots(path)))))
     }
 
     fn earlier(&self, step: Option<&usize>) -> Option<&str> {
         self.steps.split_last()?.1.get(*step?).map(String::as_str)
     }
-}
-
-/// Without `..`, which cannot be followed through folders that do not exist yet.
-fn plain(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part != Component::ParentDir || !plain.pop() {
-            plain.push(part);
-        }
-    }
-    plain
 }
 
 fn hash(path: &Path) -> u64 {

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use super::quote;
-use crate::input::{Piece, units};
+use crate::input::{Piece, joined, units};
 
 /// A value as one bash word.
 #[derive(Clone, Serialize)]
@@ -47,17 +47,13 @@ pub(super) fn expanding(pieces: &[Piece]) -> Expanding {
         }
         inside.push_str(&quote::in_double(rest));
     }
-    let word = if reads.is_empty() {
-        quote::word(&pieces.iter().map(Piece::text).collect::<String>())
-    } else {
-        format!("\"{inside}\"")
-    };
+    let word = if reads.is_empty() { quote::word(&joined(pieces)) } else { format!("\"{inside}\"") };
     Expanding { word, reads }
 }
 
 /// Like [`expanding`], with a relative path starting from `base`.
 pub(super) fn path(pieces: &[Piece], base: &Path) -> String {
-    let text: String = pieces.iter().map(Piece::text).collect();
+    let text = joined(pieces);
     let expands_first =
         matches!(pieces.first(), Some(Piece::Literal(first)) if first.starts_with('$') || first.starts_with("~/"));
     let anchor = match text.strip_prefix("~/") {

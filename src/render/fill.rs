@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{bash, environment};
 use crate::error::Result;
-use crate::input::{Engine, Piece, Scope, Template, Text};
+use crate::input::{Engine, Piece, Scope, Template, Text, joined};
 use crate::load::paths;
 
 #[derive(Clone, Copy)]
@@ -41,7 +41,7 @@ impl Fill<'_> {
 
     /// A path with its variables unexpanded, which is good only for comparing with another.
     pub(super) fn resolve(self, path: &[Piece]) -> PathBuf {
-        paths::resolve(self.project_dir, &path.iter().map(Piece::text).collect::<String>())
+        paths::resolve(self.project_dir, &joined(path))
     }
 
     pub(super) fn path(self, template: Option<&Template>) -> Result<Option<String>> {

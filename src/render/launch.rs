@@ -1,10 +1,8 @@
-//! How a job's ranks are started, and how their success is judged.
+//! How a job's ranks are started, and warned of their time limit.
 
 use serde::Serialize;
 
-use super::quote;
-use crate::input::{Text, words};
-use crate::model::{Job, SchedulerKind, Signal, expand_pattern};
+use crate::model::{Job, SchedulerKind, Signal};
 
 /// How ranks are started, which says where each finds its number.
 #[derive(Clone, Copy, Serialize)]
@@ -17,12 +15,6 @@ pub(super) enum Launch {
     Workers,
     Srun,
     Other,
-}
-
-#[derive(Serialize)]
-pub(super) struct Check {
-    pattern: String,
-    reason: String,
 }
 
 #[derive(Serialize)]
@@ -58,20 +50,4 @@ pub(super) fn launch(
             (if is_srun { Launch::Srun } else { Launch::Other }, words.flat_map(|text| [text, " "]).collect())
         }
     }
-}
-
-pub(super) fn checks(patterns: &[Text], complaint: &str) -> Vec<Check> {
-    let check = |pattern: &Text| Check {
-        pattern: quote::quoted(&expand_pattern(pattern.text.trim_end_matches('\n'), || "(?:".to_owned())),
-        reason: quote::quoted(&format!("reason={complaint} pattern: {}", words::one_line(pattern.text.trim_end()))),
-    };
-    patterns.iter().map(check).collect()
-}
-
-/// LSF reads `#BSUB` anywhere in a script, even in a here-document.
-pub(super) fn refuse_bsub_line(code: &str, source: &Text) -> crate::error::Result<()> {
-    let is_directive = |line: &&str| line.strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("BSUB"));
-    let Some(line) = code.lines().map(str::trim).find(is_directive) else { return Ok(()) };
-    let error = source.origin.error_in("", line, "LSF would read this line as a directive of the job");
-    Err(error.help("move it under `directives`, or put the text into a file under `templates`"))
 }

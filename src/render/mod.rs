@@ -15,6 +15,7 @@ mod profiler;
 mod quote;
 mod review;
 mod scripts;
+mod success;
 mod tpu;
 
 pub(crate) use created::Created;

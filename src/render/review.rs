@@ -50,6 +50,14 @@ pub(super) fn warn_of_directive(text: &Text, is_header: bool, scheduler: Schedul
     }
 }
 
+/// LSF reads `#BSUB` anywhere in a script, even in a here-document.
+pub(super) fn refuse_bsub_line(code: &str, source: &Text) -> Result<()> {
+    let is_directive = |line: &&str| line.strip_prefix('#').is_some_and(|rest| rest.trim_start().starts_with("BSUB"));
+    let Some(line) = code.lines().map(str::trim).find(is_directive) else { return Ok(()) };
+    let error = source.origin.error_in("", line, "LSF would read this line as a directive of the job");
+    Err(error.help("move it under `directives`, or put the text into a file under `templates`"))
+}
+
 /// Warns of a word in `rendered` that names a file beside the job file, which the job's folder will not hold.
 pub(super) fn warn_of_missing_files(
     rendered: &str,

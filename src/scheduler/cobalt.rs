@@ -1,7 +1,7 @@
 //! Cobalt. It forgets a job the moment that it ends, so its log in the job's folder has to tell how.
 
 use super::named::{self, Listed};
-use super::{Answer, Batch, Question, Scheduler, Sighting, Status, Submitted, Verdict, program};
+use super::{Answer, Batch, CANNOT_START, Question, Scheduler, Sighting, Status, Submitted, Verdict, program};
 use crate::error::Result;
 use crate::host::{Command, Replies, Reply};
 use crate::model::layout;
@@ -104,7 +104,7 @@ fn status(state: &str) -> Status {
         "admin_hold" => waits("held by an administrator"),
         "dep_hold" => waits("waiting for another job"),
         "maxrun_hold" => waits("you have as many jobs running as the queue allows"),
-        "dep_fail" => waits("it cannot start as requested; cancel it"),
+        "dep_fail" => waits(CANNOT_START),
         "preempted" => waits("waiting to start again"),
         "running" | "starting" => Status::Running(None),
         other => Status::Running(Some(other.to_owned())),

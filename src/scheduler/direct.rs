@@ -39,9 +39,8 @@ impl Scheduler for Direct<'_> {
     }
 
     fn submit(&self, batch: &Batch<'_>) -> Command {
-        let limits = batch.jobs.iter().map(|job| (job.id, job.resources.time_limit_s.unwrap_or(0)));
         let arguments = [batch.number.to_string(), batch.parallel.min(batch.jobs.len()).to_string()];
-        self.runner("start", limits).args(arguments).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+        self.runner("start", limits(batch)).args(arguments).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
     }
 
     fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted {
@@ -77,11 +76,14 @@ pub(super) fn known_id(question: &Question<'_>) -> Option<(JobId, String)> {
     Some((question.job, question.id.map(str::to_owned).or(announced)?))
 }
 
+/// Each job with its seconds, or 0 for no limit.
+fn limits<'a>(batch: &'a Batch<'_>) -> impl Iterator<Item = (JobId, u64)> + 'a {
+    batch.jobs.iter().map(|job| (job.id, job.resources.time_limit_s.unwrap_or(0)))
+}
+
 /// What `runner.sh start` reads.
 pub(super) fn queue(batch: &Batch<'_>) -> String {
-    let lines: Vec<String> =
-        batch.jobs.iter().map(|job| format!("{} {}", job.id, job.resources.time_limit_s.unwrap_or(0))).collect();
-    lines.join("\n")
+    limits(batch).map(|(job, seconds)| format!("{job} {seconds}")).collect::<Vec<_>>().join("\n")
 }
 
 pub(super) fn id(batch: u64, job: JobId) -> String {

@@ -2,16 +2,16 @@
 //! finds a job whose id never reached us, and keeps a recycled id or a copied run from being taken for ours.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
 use std::time::Duration;
 
 use super::array::{self, Spelling};
 use super::slurm_replies::{Row, elements, row, submitted_id, verdict_in_log};
-use super::{
-    Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Submitted, Verdict, job_in, mentions, program,
-};
+use super::{Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Submitted, Verdict, mentions, program};
 use crate::error::{Error, Kind, Result, Warnings};
 use crate::host::{self, Command, Replies, Reply, Withheld};
 use crate::input::{units, words};
+use crate::model::{JobId, layout};
 use crate::store::Stored;
 
 /// Keeps a command line well below the 128 KiB that Linux allows one argument.
@@ -66,7 +66,7 @@ impl Slurm<'_> {
         let queue = host.run(&self.squeue(cluster, questions))?.checked()?;
         let mut found = self.sightings(&queue.stdout, cluster, questions);
 
-        let listed: HashSet<usize> = found.iter().map(|sighting| sighting.job).collect();
+        let listed: HashSet<JobId> = found.iter().map(|sighting| sighting.job).collect();
         let missing: Vec<&Question<'_>> =
             questions.iter().copied().filter(|question| !listed.contains(&question.job)).collect();
         // A remote host has been asked about all already, to save a trip.
@@ -92,7 +92,7 @@ impl Slurm<'_> {
 
     fn sightings(&self, listing: &str, cluster: Option<&str>, questions: &[&Question<'_>]) -> Vec<Sighting> {
         const CLOCK_SLACK_S: f64 = 5.0;
-        let asked: HashSet<usize> = questions.iter().map(|question| question.job).collect();
+        let asked: HashSet<JobId> = questions.iter().map(|question| question.job).collect();
         let by_id: HashMap<&str, &Question<'_>> =
             questions.iter().filter_map(|question| Some((question.id?, *question))).collect();
         let home = self.run.home().unwrap_or_default();
@@ -242,6 +242,13 @@ impl Scheduler for Slurm<'_> {
     }
 }
 
+/// The job whose folder `dir` is.
+fn job_in(run_dir: &Path, dir: &str) -> Option<JobId> {
+    let dir = Path::new(dir);
+    let job = dir.file_name()?.to_str()?.parse().ok()?;
+    (layout::job_dir(run_dir, job) == dir).then_some(job)
+}
+
 fn by_cluster<'a, 'q>(questions: &'a [Question<'q>]) -> BTreeMap<Option<&'q str>, Vec<&'a Question<'q>>> {
     let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for question in questions {
@@ -250,7 +257,7 @@ fn by_cluster<'a, 'q>(questions: &'a [Question<'q>]) -> BTreeMap<Option<&'q str>
     groups
 }
 
-pub(super) fn trial(renamed: &super::Renamed, script: &str) -> Command {
+pub(super) fn trial(renamed: &super::programs::Renamed, script: &str) -> Command {
     program(renamed, "sbatch").without_env(CALLERS_SETTINGS).args(["--test-only"]).input(script)
 }
 

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Status, Verdict};
+use super::{CANNOT_START, Status, Verdict};
 use crate::input::units;
 
 /// A line of `squeue` or `sacct`.
@@ -99,7 +99,7 @@ fn pending_reason(reason: &str) -> String {
         | "BadConstraints"
         | "DependencyNeverSatisfied"
         | "InvalidAccount"
-        | "InvalidQOS" => "it cannot start as requested; cancel it",
+        | "InvalidQOS" => CANNOT_START,
         _ => return reason.to_owned(),
     };
     format!("{reason}: {meaning}")

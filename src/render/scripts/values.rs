@@ -13,9 +13,11 @@ use crate::model::{Job, MAIN_STEP, SchedulerKind, layout};
 use crate::render::container::ContainerValues;
 use crate::render::environment::{self, Export};
 use crate::render::fill::Fill;
-use crate::render::launch::{Check, Launch, SignalValues, checks, launch, refuse_bsub_line, signal_values};
+use crate::render::launch::{Launch, SignalValues, launch, signal_values};
 use crate::render::monitors::SamplerValues;
 use crate::render::profiler::{self, ProfilerValues};
+use crate::render::review::refuse_bsub_line;
+use crate::render::success::{Check, checks};
 use crate::render::tpu::TpuValues;
 use crate::render::{bash, needs, quote};
 
