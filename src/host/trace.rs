@@ -1,8 +1,10 @@
 //! Tells a listener, if there is one, of each outside command as it starts.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 static LISTENER: OnceLock<fn(&str)> = OnceLock::new();
+thread_local!(static IS_MUTED: Cell<bool> = const { Cell::new(false) });
 
 pub(crate) fn listen(listener: fn(&str)) {
     _ = LISTENER.set(listener);
@@ -13,7 +15,18 @@ pub(crate) fn is_on() -> bool {
 }
 
 pub(super) fn tell(line: impl FnOnce() -> String) {
-    if let Some(listener) = LISTENER.get() {
+    if let Some(listener) = LISTENER.get().filter(|_| !IS_MUTED.get()) {
         listener(&line());
+    }
+}
+
+/// For a script that is about to start programs of its own. Only a listener makes `lines` find out which.
+pub(crate) fn foretell(lines: impl FnOnce() -> Vec<String>) {
+    let Some(listener) = LISTENER.get() else { return };
+    IS_MUTED.set(true);
+    let lines = lines();
+    IS_MUTED.set(false);
+    for line in &lines {
+        listener(line);
     }
 }

@@ -169,6 +169,20 @@ fn a_render_and_a_dry_run_call_nothing_and_show_every_call() {
 }
 
 #[test]
+fn verbose_shows_each_gcloud_call_that_is_made() {
+    let site = creating("params: {n: [0, 1]}\ncommand: sleep 600 {{ n }}", "unattended: keep");
+    site.render("").ok();
+    let said = ["submit", "logs", "cancel"].map(|command| site.jobgen(&format!("-v {command}")).ok().stderr).concat();
+    let shown: Vec<&str> = said.lines().filter_map(|line| line.strip_prefix("+ in tpu.sh: ")).collect();
+    let calls = site.read("scheduler/calls");
+    let made = calls.lines().filter(|call| !call.starts_with("gcloud stand-in "));
+    let start = |call: &str| call.split(' ').take(6).collect::<Vec<_>>().join(" ");
+    assert_eq!(shown.iter().copied().map(start).collect::<Vec<_>>(), made.map(start).collect::<Vec<_>>());
+    assert!(shown.iter().any(|call| call.contains("worker.sh start ") && call.contains("1 600")), "{said}");
+    assert!(!said.contains("--dry-run"), "{said}");
+}
+
+#[test]
 fn mistakes_are_named() {
     let sandbox = Sandbox::new();
     for (keys, flags, complaint) in [

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::Tpu;
+use super::control::{checked, failure};
 use super::machine::Phase;
 use super::notes::{CREATED, PLACE, SEEN};
-use super::{Tpu, checked, failure};
 use crate::error::{Error, Kind, Result};
-use crate::host::{self, Command};
+use crate::host;
 use crate::model::{self, JobId};
-use crate::scheduler::{Batch, program};
+use crate::scheduler::program;
 
 /// For so long after a request that got no answer, a TPU that is not found may yet appear.
 const APPEARANCE_S: f64 = 600.0;
@@ -165,32 +166,4 @@ impl Tpu<'_> {
         let delete = format!("gcloud compute tpus {kind} delete {name} --project={project} --zone={zone}{force}");
         Some(format!("The TPU `{name}` {state}. To delete it now: {delete}"))
     }
-
-    /// The gcloud call that starts this batch, as a line to type.
-    pub(crate) fn start_call(&self, batch: &Batch<'_>) -> Result<String> {
-        let (words, input) = self.start(batch);
-        shown(&self.script(["--dry-run"]).args(words).input(input))
-    }
-
-    /// The calls that come before the starts, and after them. Capitals stand for what is not known yet.
-    pub(crate) fn other_calls(&self) -> Result<[String; 2]> {
-        let is_made = |verb: &&&str| match verb.split(' ').next() {
-            Some("create" | "delete") => self.wanted.creation.is_some(),
-            Some("list-saved" | "download-saved") => self.wanted.bucket.is_some(),
-            _ => true,
-        };
-        let calls = |verbs: &[&str]| {
-            let lines =
-                verbs.iter().filter(is_made).map(|verb| shown(&self.script(["--dry-run"]).args(verb.split(' '))));
-            lines.collect::<Result<Vec<_>>>().map(|lines| lines.join("\n"))
-        };
-        Ok([
-            calls(&["describe", "create", "upload UPLOAD.tar.gz FOLDER", "join KEY WORKERS"])?,
-            calls(&["status", "download FOLDER ID.tar", "list-saved", "download-saved FOLDER ID.tar", "delete"])?,
-        ])
-    }
-}
-
-fn shown(dry_run: &Command) -> Result<String> {
-    Ok(dry_run.run()?.checked()?.stdout.trim_end().to_owned())
 }

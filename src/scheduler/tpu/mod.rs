@@ -1,6 +1,7 @@
 //! A Cloud TPU, through the run's own `tpu.sh`, which holds every gcloud call. Worker 0 runs the jobs with
 //! `runner.sh`, and each job's results come back as one archive, from there or from the bucket.
 
+mod control;
 mod lifecycle;
 mod machine;
 mod notes;
@@ -9,18 +10,18 @@ mod transfer;
 use std::collections::HashMap;
 use std::time::Duration;
 
+use control::{answers, checked, failure, last_answer};
 use machine::Phase;
 
 use super::direct::{self, id};
 use super::{Answer, Batch, Question, SUBMIT_TIMEOUT_S, Scheduler, Sighting, Status, Submitted, Verdict};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Kind, Result};
 use crate::host::{Command, Replies, Reply};
-use crate::model::{self, Cause, JobId, layout};
+use crate::model::{self, Cause, JobId};
 use crate::store::Stored;
 
 /// What a job may need beyond its `time`, to be stopped and saved.
 const AFTERMATH_S: u64 = 120;
-const TRANSFER_TIME: Duration = Duration::from_hours(12);
 
 pub(crate) struct Tpu<'a> {
     run: &'a Stored,
@@ -35,10 +36,6 @@ impl<'a> Tpu<'a> {
     pub(crate) fn of(run: &'a Stored) -> Option<Self> {
         let wanted = &run.manifest.tpu.as_ref()?.wanted;
         Some(Self { run, wanted, name: wanted.name_for(&run.manifest.dir) })
-    }
-
-    fn script<S: Into<String>>(&self, words: impl IntoIterator<Item = S>) -> Command {
-        Command::new(["bash", layout::TPU_CONTROL]).args(words).dir(&self.run.dir).within(Duration::from_mins(3))
     }
 
     /// The words of a start, and its input.
@@ -131,12 +128,11 @@ impl Scheduler for Tpu<'_> {
 
     fn submit(&self, batch: &Batch<'_>) -> Command {
         let (words, input) = self.start(batch);
-        self.script(words).input(input).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
+        self.script_with_input(&words, &input).uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S))
     }
 
     fn read_submit(&self, batch: &Batch<'_>, reply: &Reply) -> Submitted {
-        let answer = answers(&reply.stdout).last().unwrap_or_default();
-        let outcome = match answer.split_once(' ').unwrap_or((answer, "")) {
+        let outcome = match last_answer(&reply.stdout) {
             ("busy", reason) => return Submitted::AtLimit(reason.to_owned()),
             ("started", _) => {
                 let ids = batch.jobs.iter().map(|job| id(batch.number, job.id)).collect();
@@ -174,31 +170,8 @@ impl Scheduler for Tpu<'_> {
     fn cancel(&self, jobs: &[&Sighting]) -> Result<()> {
         let lines: Vec<String> = jobs.iter().map(|sighting| format!("{} {}", sighting.job, sighting.id)).collect();
         lines.chunks(self.batch_size()).try_for_each(|lines| {
-            let command = self.script(["cancel"]).input(lines.join("\n"));
+            let command = self.script_with_input(&["cancel".to_owned()], &lines.join("\n"));
             checked(command.uninterruptible(Duration::from_secs(SUBMIT_TIMEOUT_S)).run()?).map(drop)
         })
     }
-}
-
-/// What `worker.sh` has said, among whatever a login prints.
-fn answers(output: &str) -> impl Iterator<Item = &str> {
-    output.lines().filter_map(|line| Some(line.split_once("jobgen: ")?.1.trim_end()))
-}
-
-/// gcloud reports its progress on the same stream, and the cause last.
-fn failure(reply: &Reply) -> Error {
-    const MOST_LINES: usize = 4;
-    let is_progress =
-        |line: &str| ["SSH: ", "SCP: ", "Using ", "Retrying: "].iter().any(|start| line.starts_with(start));
-    let mut lines: Vec<&str> = reply.stderr.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    lines.retain(|line| !is_progress(line));
-    lines.dedup();
-    let first =
-        lines.iter().position(|line| line.starts_with("ERROR")).unwrap_or(lines.len().saturating_sub(MOST_LINES));
-    let said = lines[first..].iter().take(MOST_LINES).copied().collect::<Vec<_>>().join(" ");
-    Error::outside(format!("gcloud failed: {}", if said.is_empty() { "it gave no reason" } else { &said }))
-}
-
-fn checked(reply: Reply) -> Result<Reply> {
-    if reply.succeeded() { Ok(reply) } else { Err(failure(&reply)) }
 }

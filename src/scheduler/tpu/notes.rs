@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{Tpu, checked};
+use super::Tpu;
+use super::control::checked;
 use crate::error::{Error, OnFile, Result};
 use crate::model::layout;
 
@@ -12,7 +13,7 @@ use crate::model::layout;
 pub(super) const PLACE: &str = "place";
 /// There from before a TPU is asked for until it is known to be gone. It holds the name, and when it was asked for.
 pub(super) const CREATED: &str = "created";
-/// Gcloud has shown that TPU, so that it is gone for good when it is not found.
+/// gcloud has shown that TPU, so that it is gone for good when it is not found. After a deletion, it holds the phase.
 pub(super) const SEEN: &str = "seen";
 /// What the workers have, while its jobs wait for the TPU to be free.
 pub(super) const UPLOADED: &str = "uploaded";

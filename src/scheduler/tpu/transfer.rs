@@ -3,21 +3,24 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tar::HeaderMode;
 use tempfile::TempDir;
 
+use super::control::{checked, failure, last_answer};
 use super::notes::UPLOADED;
-use super::{Asked, TRANSFER_TIME, Tpu, answers, checked, failure};
+use super::{Asked, Tpu};
 use crate::error::{Error, OnFile, Result};
 use crate::host;
 use crate::input::words;
 use crate::model::{JobId, layout};
 
+const TRANSFER_TIME: Duration = Duration::from_hours(12);
 const MOST_AT_ONCE: usize = 50;
 /// The parts of an upload: what replaces a worker's files, and what only fills in for those that it lacks.
 const FRESH: &str = "fresh";
@@ -90,10 +93,9 @@ impl Tpu<'_> {
         Ok(items)
     }
 
-    fn join<'w>(&self, key: &str, workers: impl Iterator<Item = &'w str>) -> Result<()> {
-        let reply = checked(self.script(["join", key]).args(workers).run()?)?;
-        let answer = answers(&reply.stdout).last().unwrap_or_default();
-        match answer.split_once(' ').unwrap_or((answer, "")) {
+    fn join<'w>(&self, key: &'w str, workers: impl Iterator<Item = &'w str>) -> Result<()> {
+        let reply = checked(self.script(["join", key].into_iter().chain(workers)).run()?)?;
+        match last_answer(&reply.stdout) {
             ("joined", _) => Ok(()),
             ("unarmed", why) => Err(Error::outside(format!("the TPU `{}` cannot delete itself: {why}", self.name))
                 .help(
@@ -113,7 +115,7 @@ impl Tpu<'_> {
         for jobs in jobs.chunks(MOST_AT_ONCE) {
             let (scratch, path) = self.scratch()?;
             let names = jobs.iter().map(|(_, id)| format!("{id}.tar"));
-            checked(self.script([verb, &path]).args(names).within(TRANSFER_TIME).run()?)?;
+            checked(self.script([verb.to_owned(), path].into_iter().chain(names)).within(TRANSFER_TIME).run()?)?;
             for (job, id) in jobs {
                 let verdict = self.unpack(&scratch.path().join(format!("{id}.tar")), &[*job])?;
                 self.note_verdict(id, &verdict.ok_or_else(|| cut_off(id))?)?;
@@ -137,7 +139,8 @@ impl Tpu<'_> {
     pub(crate) fn fetch_logs(&self, jobs: &[JobId]) -> Result<()> {
         let (scratch, path) = self.scratch()?;
         let name = format!("logs-{}.tar", std::process::id());
-        checked(self.script(["logs", &name]).args(jobs.iter().map(JobId::to_string)).run()?)?;
+        let words = ["logs".to_owned(), name.clone()].into_iter().chain(jobs.iter().map(JobId::to_string));
+        checked(self.script(words).run()?)?;
         checked(self.script(["download", &path, &name]).within(TRANSFER_TIME).run()?)?;
         self.unpack(&scratch.path().join(name), jobs).map(drop)
     }
@@ -152,14 +155,12 @@ impl Tpu<'_> {
             let name: PathBuf =
                 entry.path().map_err(damaged)?.components().filter(|part| *part != Component::CurDir).collect();
             let (size, mode) = (entry.size(), entry.header().mode().unwrap_or(0o644));
-            let mut text = String::new();
+            let lands = entry.header().entry_type().is_file() && may_land(&name);
             if name == Path::new("verdict") {
-                verdict = Some(entry.read_to_string(&mut text).map(|_| text.trim_end().to_owned()).map_err(damaged)?);
-            } else if !entry.header().entry_type().is_file() || !may_land(&name) {
-            } else if jobs.iter().any(|job| is_done_file(&name, *job)) {
-                entry.read_to_string(&mut text).map_err(damaged)?;
-                done_files.push((name, text));
-            } else {
+                verdict = Some(io::read_to_string(entry).map_err(damaged)?.trim_end().to_owned());
+            } else if lands && jobs.iter().any(|job| is_done_file(&name, *job)) {
+                done_files.push((name, io::read_to_string(entry).map_err(damaged)?));
+            } else if lands {
                 self.run.land(&self.run.dir.join(name), &mut entry, size, mode)?;
             }
         }
@@ -189,7 +190,7 @@ fn pack(items: &[(PathBuf, PathBuf)], target: &Path) -> io::Result<()> {
 
 /// A worker's public key, and `NAME,ADDRESS,HOSTKEY`. Both go into a command line.
 fn introduction(log: &str) -> Option<(&str, &str)> {
-    let (key, worker) = answers(log).last()?.split_once(' ')?;
+    let (key, worker) = last_answer(log);
     let is_plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "+/=.:_-".contains(c));
     (worker.split(',').count() == 3 && worker.split(',').chain([key]).all(is_plain)).then_some((key, worker))
