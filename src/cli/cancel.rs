@@ -14,14 +14,21 @@ pub(super) struct Cancel {
 impl Cancel {
     pub(super) fn run(self) -> Result<()> {
         let (mut run, jobs) = self.target.select()?;
-        let cancelled = run.cancel(&jobs);
-        console::remind_of_tpu(&mut run);
-        let cancelled = cancelled?;
-        if cancelled.is_empty() {
-            console::say("No job is queued or running, so there is nothing to cancel.");
+        let outcome = run.cancel(&jobs).and_then(|cancelled| {
+            if cancelled.is_empty() {
+                console::say("No job is queued or running, so there is nothing to cancel.");
+            } else {
+                console::say(format!("Cancelled {}; now {}", words::job_list(&cancelled), run.summary(&cancelled)));
+            }
+            // A TPU that stays is billed, and nobody is likely to look at a cancelled run again.
+            run.try_release_tpu()
+        });
+        if outcome.is_ok() {
+            console::remind_of_tpu(&mut run);
         } else {
-            console::say(format!("Cancelled {}; now {}", words::job_list(&cancelled), run.summary(&cancelled)));
+            // Without the polls' warnings, which would repeat the error.
+            run.tpu_reminder().into_iter().for_each(console::say);
         }
-        Ok(())
+        outcome
     }
 }

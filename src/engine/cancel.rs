@@ -15,7 +15,7 @@ const PATIENCE_S: f64 = 15.0;
 const TPU_PATIENCE_S: f64 = 300.0;
 
 impl Run {
-    /// Returns the jobs that were queued, running, held back or due for a retry.
+    /// Returns the jobs that were queued, running, held back or due for a retry. A TPU may be left to release.
     pub(crate) fn cancel(&mut self, jobs: &[JobId]) -> Result<Vec<JobId>> {
         let mut poll = self.poll()?;
         let (foreign, own): (Vec<JobId>, Vec<JobId>) = jobs.iter().partition(|job| self.is_foreign(**job));
@@ -42,6 +42,7 @@ impl Run {
             });
             ends.chain([Event::CancelRequested { jobs: targets.clone() }]).collect()
         })?;
+        let patience_s = if self.stored.manifest.tpu.is_some() { TPU_PATIENCE_S } else { PATIENCE_S };
         let wanted: HashSet<JobId> = targets.iter().copied().collect();
         let (mut told, mut pace, began) = (HashSet::new(), self.pace(), host::now());
         loop {
@@ -54,10 +55,9 @@ impl Run {
                 scheduler::of(&self.stored).cancel(&fresh)?;
             }
             if self.among(&targets, |record: &Record| record.state.is_in_flight()).is_empty()
-                || host::now() - began > if self.stored.manifest.tpu.is_some() { TPU_PATIENCE_S } else { PATIENCE_S }
+                || host::now() - began > patience_s
             {
                 self.ledger.save();
-                self.release_tpu();
                 return Ok(targets);
             }
             interrupt::sleep(pace.next(false) / 4.0)?;

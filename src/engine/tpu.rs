@@ -41,12 +41,17 @@ impl Run {
         outcome
     }
 
-    /// Deletes a TPU that this run has created, once no job needs it. A failure is tried again at the next poll.
-    pub(super) fn release_tpu(&mut self) {
+    /// Deletes a TPU that this run has created, once no job needs it.
+    pub(crate) fn try_release_tpu(&self) -> Result<()> {
         let is_needed = || (0..self.records().len()).any(|job| self.is_open(job));
-        let Some(tpu) = Tpu::of(&self.stored).filter(|_| !is_needed()) else { return };
-        if let Err(error) = tpu.release() {
-            self.ledger.warnings.add(error.note("the TPU may not have been deleted; `jobgen status` tries again"));
+        let Some(tpu) = Tpu::of(&self.stored).filter(|_| !is_needed()) else { return Ok(()) };
+        tpu.release().map_err(|error| error.note("the TPU may not have been deleted; `jobgen status` tries again"))
+    }
+
+    /// The same, but a failure is only a warning, since the next poll tries again.
+    pub(super) fn release_tpu(&mut self) {
+        if let Err(error) = self.try_release_tpu() {
+            self.ledger.warnings.add(error);
         }
     }
 

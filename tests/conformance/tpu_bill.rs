@@ -93,6 +93,19 @@ fn cancel_saves_the_results_and_deletes_it() {
 }
 
 #[test]
+fn cancel_fails_if_it_stays() {
+    let site = creating(SLEEPER, "unattended: keep");
+    site.submit("");
+    site.set("stuck", "");
+    let outcome = site.jobgen("cancel").exits(3).says("Cancelled job 0").says("To delete it now");
+    assert_eq!(outcome.stderr.matches("UNAVAILABLE").count(), 1, "{}", outcome.stderr);
+    assert!(exists(&site, "made"));
+    site.unset("stuck");
+    site.jobgen("cancel").ok();
+    assert!(!exists(&site, "made"));
+}
+
+#[test]
 fn without_a_bucket_it_waits_for_its_results_to_be_fetched() {
     let site = creating(RESULT, "unattended: discard");
     site.submit("");
