@@ -117,7 +117,11 @@ pack() { # JOB ID VERDICT
 
 # Giving up would let the TPU be deleted with the results on it.
 insist() { # COMMAND...
-    until "$@" 2>"$state/trouble"; do sleep 5; done
+    # gcloud prints its progress there too, so it is trouble only once the command has failed.
+    until "$@" 2>"$scratch/said"; do
+        mv -f "$scratch/said" "$state/trouble"
+        sleep 5
+    done
     rm -f "$state/trouble"
 }
 

@@ -134,6 +134,26 @@ fn results_that_cannot_be_saved_keep_it_alive() {
 }
 
 #[test]
+fn the_next_job_waits_for_a_save_and_status_tells_of_one_that_fails() {
+    let site = creating("params: {n: [0, 1]}\ncommand: until [[ -e go || {{ n }} == 1 ]]; do sleep 0.1; done", BUCKET);
+    site.submit("");
+    site.set("slow-storage", "");
+    site.write(site.running_dir(0, 0).join("go"), "");
+    eventually("saving is under way", || site.path("scheduler/copying").exists());
+    let next_job = || ["state", "reason"].map(|key| site.jobs()[1][key].as_str().unwrap_or_default().to_owned());
+    assert_eq!(next_job(), ["queued", "waiting for its turn"]);
+
+    site.set("no-storage", "");
+    site.unset("slow-storage");
+    eventually("status tells of it", || next_job()[1] != "waiting for its turn");
+    let [state, reason] = next_job();
+    assert_eq!(state, "queued");
+    assert!(reason.starts_with("an earlier job's results cannot be saved: ") && reason.contains("403"), "{reason}");
+    site.unset("no-storage");
+    site.wait().ok();
+}
+
+#[test]
 fn outputs_that_a_worker_still_holds_keep_it_alive() {
     let site = creating(&format!("{RESULT}after: touch $STAND_IN_STATE/no-peers"), BUCKET);
     site.submit("--set nodes=2");

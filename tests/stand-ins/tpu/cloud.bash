@@ -15,6 +15,7 @@
 #   repeats        each ssh command ends in 255 once, so that gcloud runs it again
 #   offline        every call from outside fails
 #   no-delete      the workers may not delete; `no-storage`: nor write to a bucket; `stuck`: nobody can delete
+#   slow-storage   a copy to a bucket creates the file `copying`, and lasts until this setting is gone
 #   no-peers       the workers cannot reach each other
 #   no-trace       the profiler captures nothing
 cloud=${STAND_IN_STATE:?}
