@@ -94,24 +94,31 @@ pub(super) fn query<'a>(runs: &'a [Run], selection: &'a Selection, gather_into: 
 
 impl Output {
     pub(super) fn collect(&self, runs: &[Run], selection: &Selection, as_json: bool) -> Result<()> {
-        let mut sheet = query(runs, selection, self.to.as_deref())?.collect(&mut Console::default())?;
+        let query = query(runs, selection, self.to.as_deref())?;
+        if [&self.group_by, &self.sort, &self.columns].iter().any(|names| !names.is_empty()) {
+            // A mistyped name is told before the logs are read.
+            self.arrange(query.outline())?;
+        }
+        let mut traces = Vec::new();
+        let sheet = query.collect(&mut Console::default(), &mut |run, job| {
+            traces.extend(run.tensorboard_command(job).map(|command| (job, command)));
+        })?;
         let mut steps = runs.iter().flat_map(|run| run.stored.manifest.steps.values());
         if self.to.is_some() && steps.all(|step| step.outputs.is_empty()) {
             console::say("The job file lists no `outputs`, so --to has nothing to copy.");
         }
-        for run in runs.iter().filter(|run| run.stored.manifest.tpu.is_some()) {
-            for (job, command) in run.tensorboard_commands(&selection.apply(run)?) {
-                console::say(format!("View the trace of job {job} with: {command}"));
-            }
+        for (job, command) in traces {
+            console::say(format!("View the trace of job {job} with: {command}"));
         }
+        self.print(&self.arrange(sheet)?, if as_json { Format::Json } else { self.format })
+    }
+
+    fn arrange(&self, mut sheet: Sheet) -> Result<Sheet> {
         if !self.group_by.is_empty() {
             sheet = results::group(&sheet, &self.group_by, &mut Console::default())?;
         }
         sheet.sort(&self.sort)?;
-        if !self.columns.is_empty() {
-            sheet = sheet.select(&self.columns)?;
-        }
-        self.print(&sheet, if as_json { Format::Json } else { self.format })
+        if self.columns.is_empty() { Ok(sheet) } else { sheet.select(&self.columns) }
     }
 
     fn print(&self, sheet: &Sheet, format: Format) -> Result<()> {

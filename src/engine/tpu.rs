@@ -67,17 +67,12 @@ impl Run {
         Ok([before].into_iter().chain(starts).chain([after]).collect())
     }
 
-    /// For each of these jobs that has a trace, the command that shows it.
-    pub(crate) fn tensorboard_commands(&self, jobs: &[JobId]) -> Vec<(JobId, String)> {
-        let command = |job: JobId| {
-            let logdir = job_files::tail(&self.stored.job_dir(job).join(layout::TPU_TRACE), 1).pop()?;
-            let here = self.stored.job_dir(job).join("model").to_string_lossy().into_owned();
-            Some((
-                job,
-                format!("tensorboard --logdir={}", word(if logdir.starts_with("gs://") { &logdir } else { &here })),
-            ))
-        };
-        jobs.iter().copied().filter_map(command).collect()
+    /// The command that shows the job's trace, if it has one.
+    pub(crate) fn tensorboard_command(&self, job: JobId) -> Option<String> {
+        let dir = self.stored.manifest.tpu.is_some().then(|| self.stored.job_dir(job))?;
+        let logdir = job_files::tail(&dir.join(layout::TPU_TRACE), 1).pop()?;
+        let logdir = if logdir.starts_with("gs://") { logdir } else { dir.join("model").display().to_string() };
+        Some(format!("tensorboard --logdir={}", word(&logdir)))
     }
 
     /// The logs of a job that has ended came with its results.

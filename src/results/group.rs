@@ -39,11 +39,13 @@ pub(crate) fn group(sheet: &Sheet, names: &[String], observer: &mut dyn Observer
     add("n", None, &|group| group.succeeded.len().into());
     add("left_out", None, &|group| group.others.into());
     let is_key = |column: &Column| keys.iter().any(|key| key.name == column.name);
-    for measure in sheet.columns().filter(|column| column.is_measure() && !is_key(column)) {
+    for measure in sheet.columns().filter(|column| column.may_be_measure() && !is_key(column)) {
         let (name, unit) = (&measure.name, measure.unit.as_ref());
         add(&format!("{name}_mean"), unit, &|group| group.reduce(measure, Reduce::Mean));
         add(&format!("{name}_std"), unit, &|group| group.reduce(measure, Reduce::Std));
-        if groups.iter().any(|group| (1..group.succeeded.len()).contains(&group.numbers(measure).count())) {
+        let has_part = |group: &Group| (1..group.succeeded.len()).contains(&group.numbers(measure).count());
+        // A sheet without rows stands for all the columns that there can be.
+        if groups.is_empty() || groups.iter().any(has_part) {
             add(&format!("{name}_n"), None, &|group| group.numbers(measure).count().into());
         }
     }

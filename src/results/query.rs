@@ -9,7 +9,7 @@ use super::sheet::{Column, Role, Sheet};
 use crate::engine::{Observer, Run};
 use crate::error::{Error, Result};
 use crate::host::interrupt;
-use crate::model::JobId;
+use crate::model::{Job, JobId};
 
 pub(crate) struct Query<'a> {
     /// Each run, with the jobs to look at.
@@ -21,15 +21,24 @@ pub(crate) struct Query<'a> {
 }
 
 impl Query<'_> {
-    pub(crate) fn collect(&self, observer: &mut dyn Observer) -> Result<Sheet> {
-        self.collect_with(observer, &mut |_| {})
+    /// `visit` sees each job that gets a row, in the order of the rows.
+    pub(crate) fn collect(&self, observer: &mut dyn Observer, visit: &mut dyn FnMut(&Run, JobId)) -> Result<Sheet> {
+        self.collect_readings(observer, &mut |run, reading| visit(run, reading.job.id))
     }
 
-    /// `visit` sees each job that gets a row, in the order of the rows.
-    pub(super) fn collect_with(
+    /// No rows, and every column that they may have. No log is read for it.
+    pub(crate) fn outline(&self) -> Sheet {
+        let mut sheet = self.empty_sheet(&mut ());
+        for name in self.runs.iter().flat_map(|(run, _)| Job::table(&run.stored.jobs).into_keys()) {
+            sheet.declare(Column::new(&name, Role::Input, None));
+        }
+        sheet
+    }
+
+    pub(super) fn collect_readings(
         &self,
         observer: &mut dyn Observer,
-        visit: &mut dyn FnMut(&Reading<'_>),
+        visit: &mut dyn FnMut(&Run, &Reading<'_>),
     ) -> Result<Sheet> {
         let mut sheet = self.empty_sheet(observer);
         let names: Vec<String> = sheet.columns().map(|column| column.name.clone()).collect();
@@ -53,7 +62,7 @@ impl Query<'_> {
                 open.extend((!reading.record.state.is_final()).then_some(job));
                 if all_hold(&late, |condition| condition.holds_with(job, &reading.row))? {
                     target.iter().try_for_each(|target| collector.gather(&reading, target))?;
-                    visit(&reading);
+                    visit(run, &reading);
                     sheet.push(reading.row);
                 }
             }

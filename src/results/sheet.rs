@@ -66,8 +66,16 @@ impl Column {
 
     /// Whether it holds measurements, of which a mean makes sense.
     pub(super) fn is_measure(&self) -> bool {
-        let is_result = matches!(self.role, Role::Metric | Role::Energy) || self.name == "runtime_s";
-        is_result && self.values.iter().any(Value::is_number)
+        self.is_result() && self.values.iter().any(Value::is_number)
+    }
+
+    /// Whether it is a measure, or may be one once jobs have ended.
+    pub(super) fn may_be_measure(&self) -> bool {
+        self.is_measure() || (self.is_result() && self.is_blank() && self.name != "energy_scope")
+    }
+
+    fn is_result(&self) -> bool {
+        matches!(self.role, Role::Metric | Role::Energy) || self.name == "runtime_s"
     }
 
     /// For each code, the place of its value in a sort: numbers by size, then text. `null` is last either way.

@@ -46,7 +46,7 @@ metrics: {loss: {file: score.json, json: loss}}
     site.submit("");
     site.wait().ok();
     site.bash("gcloud stand-in remove own").ok();
-    assert_eq!(site.jobgen("collect --json --to out").ok().json()[0]["loss"], 0.5);
+    assert_eq!(site.jobgen("collect --json --to out --where 'loss < 1'").ok().json()[0]["loss"], 0.5);
     assert_eq!(site.read("out/0/it's a.csv"), "data\n");
     assert_eq!(site.bash("find jobgen-runs out -name checkpoint").stdout, "");
 }

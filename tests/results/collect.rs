@@ -33,6 +33,20 @@ fn rows_are_selected_and_sorted_by_any_column() {
 }
 
 #[test]
+fn names_are_checked_before_any_result_is_read() {
+    let sandbox = Sandbox::with_job(
+        "{params: {case: [{a: 1}, {b: 2}]}, command: touch out, outputs: out, metrics: {speed: 'speed {int}'}}",
+    );
+    sandbox.jobgen("run").ok();
+    for flags in ["--sort sped", "--columns sped", "--group-by sped", "--group-by id --columns state"] {
+        let outcome = sandbox.jobgen(&format!("collect --to copies {flags}")).exits(2).says("there is no column");
+        assert!(!outcome.stderr.contains("did not match") && !sandbox.path("copies").exists(), "{flags}");
+    }
+    assert_eq!(sandbox.collected("--sort case.b", "id"), json!([1, 0]));
+    assert_eq!(sandbox.collected("--group-by state --sort speed", "speed_mean"), json!([null]));
+}
+
+#[test]
 fn groups_hold_statistics_of_the_jobs_that_succeeded() {
     let sandbox = two_platforms();
     let outcome = sandbox.jobgen("collect 1 2 --group-by platform,gpus,batch --sort -speed --json").ok();

@@ -83,7 +83,7 @@ impl Page {
     pub(crate) fn collect(query: &Query<'_>, observer: &mut dyn Observer) -> Result<Self> {
         let mut witness = Witness { observer, warnings: Vec::new() };
         let mut details = Details::new(query.job_count());
-        let sheet = query.collect_with(&mut witness, &mut |reading| details.add(reading))?;
+        let sheet = query.collect_readings(&mut witness, &mut |_, reading| details.add(reading))?;
         let names: IndexSet<&str> = query.runs.iter().map(|(run, _)| run.stored.manifest.facts.name.as_str()).collect();
         Ok(Self {
             title: names.into_iter().collect::<Vec<_>>().join(", "),
