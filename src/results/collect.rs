@@ -36,9 +36,15 @@ pub(super) struct Collector<'a> {
     pub(super) run: &'a Run,
     run_name: String,
     pub(super) engine: Engine,
-    pub(super) steps: IndexMap<&'a str, (Metrics, Vec<Template>)>,
+    pub(super) steps: IndexMap<&'a str, StepResults>,
     /// For each warning, whether it is about a missing result, and the jobs that it is about.
     gaps: IndexMap<String, (bool, Vec<JobId>)>,
+}
+
+/// What is taken from each job of a step.
+pub(super) struct StepResults {
+    pub(super) metrics: Metrics,
+    pub(super) outputs: Vec<Template>,
 }
 
 /// What a job left behind.
@@ -72,19 +78,21 @@ impl<'a> Collector<'a> {
         let mut steps = IndexMap::new();
         for (name, step) in &run.stored.manifest.steps {
             let outputs = step.outputs.iter().map(|glob| engine.template(glob)).collect::<Result<_>>()?;
-            steps.insert(name.as_str(), (Metrics::compile(&step.metrics, &names, &mut engine)?, outputs));
+            let metrics = Metrics::compile(&step.metrics, &names, &mut engine)?;
+            steps.insert(name.as_str(), StepResults { metrics, outputs });
         }
         Ok(Self { run, run_name: run_name.to_owned(), engine, steps, gaps: IndexMap::new() })
     }
 
     pub(super) fn read(&mut self, id: JobId) -> Reading<'a> {
         let mut reading = self.outcome(id);
-        let (job, manifest) = (reading.job, &self.run.stored.manifest);
-        let known = self.steps.get(job.step.as_str()).zip(manifest.steps.get(&job.step));
-        let Some(((metrics, _), step)) = known.filter(|_| reading.has_run) else { return reading };
-
+        if !reading.has_run {
+            return reading;
+        }
+        let (job, step) = (reading.job, self.run.stored.step(id));
+        let metrics = &self.steps[job.step.as_str()].metrics;
         let mut remarks = measure_energy(&mut reading, step);
-        remarks.extend(step.profiler.map(|_| super::profiles::complaints(&reading.dir)).unwrap_or_default());
+        remarks.extend(step.profiler.map(|_| super::gpu_trace::complaints(&reading.dir)).unwrap_or_default());
         let mut scope = if metrics.uses_names() { self.scope(job) } else { Scope::new() };
         let (mut row, mut lacking) = (std::mem::take(&mut reading.row), Vec::new());
         let await_file = &|path: &Path| reading.await_that(|| path.exists());
@@ -134,21 +142,20 @@ impl<'a> Collector<'a> {
 
     /// Copies the job's `outputs` into a folder of its own in `target`.
     pub(super) fn gather(&mut self, reading: &Reading<'_>, target: &Path) -> Result<()> {
-        let Some((_, patterns)) = self.steps.get(reading.job.step.as_str()).filter(|_| reading.has_run) else {
+        if !reading.has_run {
             return Ok(());
-        };
+        }
         let (scope, workdir, mut lacking) = (self.scope(reading.job), &reading.workdir, Vec::new());
-        for pattern in patterns {
+        for pattern in &self.steps[reading.job.step.as_str()].outputs {
             let glob = self.mirrored(reading, &self.engine.text(pattern, &scope)?);
             reading.await_that(|| paths::glob(workdir, &glob).is_ok_and(|files| !files.is_empty()));
             let files = paths::glob(workdir, &glob)?;
             lacking.extend(files.is_empty().then(|| format!("no output matches `{}`", pattern.source.text)));
-            let folder = target.join(reading.job.id.to_string());
-            files.iter().try_for_each(|file| outputs::gather(file, workdir, &folder))?;
+            files.iter().try_for_each(|file| outputs::gather(file, workdir, target, reading.job.id))?;
         }
         let of_other_workers = reading.dir.join(layout::TPU_WORKERS);
         if self.run.stored.manifest.tpu.is_some() && of_other_workers.is_dir() {
-            outputs::gather(&of_other_workers, &reading.dir, &target.join(reading.job.id.to_string()))?;
+            outputs::gather(&of_other_workers, &reading.dir, target, reading.job.id)?;
         }
         self.note_lacking(reading, lacking);
         Ok(())

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::collect::{Collector, Reading};
+use super::collect::{Collector, Reading, StepResults};
 use crate::engine::Observer;
 use crate::error::{Kind, Result};
 use crate::model::{JobId, layout};
@@ -19,7 +19,8 @@ impl Collector<'_> {
         let (ended, mut wanted) =
             (self.run.among(jobs, |record| record.state.is_final()), IndexMap::<_, IndexSet<_>>::new());
         for reading in ended.iter().map(|job| self.outcome(*job)).filter(|reading| reading.has_run) {
-            let ((metrics, outputs), scope) = (&self.steps[reading.job.step.as_str()], self.scope(reading.job));
+            let StepResults { metrics, outputs } = &self.steps[reading.job.step.as_str()];
+            let scope = self.scope(reading.job);
             let text = |template| self.engine.text(template, &scope).ok();
             let files = metrics.files().filter_map(text).map(|name| glob::Pattern::escape(&name));
             for glob in files.chain(outputs.iter().filter_map(text)) {
@@ -41,20 +42,19 @@ impl Collector<'_> {
 
     /// A folder on the host, which is inside the run unless it is absolute, and the rest of `name` from there.
     fn on_host(&self, reading: &Reading<'_>, name: &str) -> (PathBuf, String) {
-        let (dir, rest) = match Path::new(name).strip_prefix(&self.run.stored.manifest.dir) {
+        match Path::new(name).strip_prefix(&self.run.stored.manifest.dir) {
             Ok(inside) => (PathBuf::from("."), inside.to_string_lossy().into_owned()),
             Err(_) if name.starts_with('/') => (PathBuf::from("/"), name.trim_start_matches('/').to_owned()),
             Err(_) => {
                 let workdir = reading.done.as_ref().and_then(|done| done.workdir.clone());
                 (workdir.unwrap_or_else(|| layout::job_dir(Path::new(""), reading.job.id)), name.to_owned())
             }
-        };
-        (dir, rest)
+        }
     }
 
     /// A name or glob of the job file's, as it finds the fetched files from the working folder.
     pub(super) fn mirrored(&self, reading: &Reading<'_>, name: &str) -> String {
-        if !self.run.stored.is_mirror() || !name.starts_with(['/', '~']) && !name.contains("..") {
+        if !self.run.stored.is_mirror() || !(name.starts_with(['/', '~']) || name.contains("..")) {
             return name.to_owned();
         }
         let (dir, rest) = self.on_host(reading, name);
