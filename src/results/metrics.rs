@@ -183,7 +183,7 @@ impl Reader {
     /// For a pattern, `reducer` already holds its matches.
     fn read(&self, mut reducer: Reducer, engine: &Engine, scope: &Scope, places: &Places<'_>) -> Result<Value> {
         match self {
-            Self::Pattern { reduce, .. } if reducer.has_matched() || *reduce == Reduce::Count => result(reducer),
+            Self::Pattern { reduce, .. } if reducer.has_matched() || *reduce == Reduce::Count => reducer.into_metric(),
             Self::Pattern { written, .. } => {
                 let help = "correct it, and read the logs again with `jobgen collect -f JOBFILE`";
                 Err(Error::input(format!("its pattern `{written}` did not match; {help}")))
@@ -194,7 +194,7 @@ impl Reader {
                 (places.await_file)(&file);
                 scan_json(&file, &name, &path, &mut reducer)?;
                 if reducer.has_matched() {
-                    result(reducer)
+                    reducer.into_metric()
                 } else {
                     Err(Error::input(format!("`{name}` has nothing at `{path}`")))
                 }
@@ -209,12 +209,5 @@ impl Reader {
                 Err(error) => Err(error),
             },
         }
-    }
-}
-
-fn result(reducer: Reducer) -> Result<Value> {
-    match reducer.flaw() {
-        Some(flaw) => Err(Error::input(flaw)),
-        None => Ok(reducer.finish()),
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::error::{Error, Result};
 use crate::input::value;
 use crate::model::Reduce;
 
@@ -38,10 +39,6 @@ impl Reducer {
 
     pub(super) fn has_matched(&self) -> bool {
         self.matches > 0
-    }
-
-    pub(super) fn flaw(&self) -> Option<&str> {
-        self.flaw.as_deref()
     }
 
     /// A match where a number was expected. `None` is a piece of one.
@@ -102,6 +99,19 @@ impl Reducer {
         if replaces {
             self.chosen = found;
         }
+    }
+
+    /// As [`Self::finish`], but says why there is no value.
+    pub(super) fn into_metric(mut self) -> Result<Value> {
+        if let Some(flaw) = self.flaw.take() {
+            return Err(Error::input(flaw));
+        }
+        let lack = match self.how {
+            Reduce::First | Reduce::Last => "its value is `null`",
+            Reduce::Std if self.numbers > 0.0 => "a standard deviation needs two numbers",
+            _ => "nothing that it found is a number",
+        };
+        Some(self.finish()).filter(|value| !value.is_null()).ok_or_else(|| Error::input(lack))
     }
 
     pub(super) fn finish(self) -> Value {

@@ -68,6 +68,20 @@ metrics:
 }
 
 #[test]
+fn matches_that_give_no_value_are_reported() {
+    let sandbox = Sandbox::with_job(
+        r#"command: |
+  echo took 5s; echo '{"loss": null}' >r.json
+metrics:
+  words: {pattern: 'took {word}', reduce: mean}
+  single: {pattern: 'took {int}', reduce: std}
+  loss: {json: loss, file: r.json}"#,
+    );
+    let outcome = sandbox.jobgen("run").ok().says("no `words`: nothing that it found is a number");
+    outcome.says("no `single`: a standard deviation needs two").says("no `loss`: its value is `null`");
+}
+
+#[test]
 fn a_job_that_has_not_run_has_no_metrics() {
     let sandbox = Sandbox::with_job("command: echo x\nmetrics: {lines: {pattern: x, reduce: count}}");
     sandbox.jobgen("render").ok();
