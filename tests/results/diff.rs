@@ -32,6 +32,18 @@ fn paths_and_job_numbers_are_no_difference() {
 }
 
 #[test]
+fn a_tpus_settings_are_compared_and_its_generated_name_is_not() {
+    let sandbox = Sandbox::with_job("{command: 'true', resources: {time: 1m}}");
+    for size in ["v4-8", "v4-8", "v4-32"] {
+        sandbox
+            .write("platforms/cloud-tpu.yaml", format!("defaults: {{tpu: {{type: {size}, version: v, bucket: b1}}}}"));
+        sandbox.jobgen("render -p cloud-tpu").ok();
+    }
+    assert_eq!(sandbox.jobgen("diff 1 2").ok().stdout, "");
+    sandbox.jobgen("diff 2 3").ok().prints("tpu.type: v4-8 -> v4-32");
+}
+
+#[test]
 fn each_change_is_shown_once_with_its_jobs() {
     let sandbox = Sandbox::new();
     project(&sandbox, ".");

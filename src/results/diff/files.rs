@@ -17,12 +17,12 @@ use crate::error::{Error, Result};
 use crate::input::{units, words};
 use crate::model::{JobId, layout};
 use crate::results::Row;
-use crate::store::Stored;
+use crate::store::{RunTpu, Stored};
 
 /// One of the two runs.
 pub(super) struct Side<'a> {
     pub(super) run: &'a Stored,
-    /// Each path, with what stands for it. A run tends to lie in its project, so it comes first.
+    /// Each path or name of its own, with what stands for it. A run tends to lie in its project, so it comes first.
     paths: Vec<(String, &'static str)>,
 }
 
@@ -30,7 +30,12 @@ impl<'a> Side<'a> {
     pub(super) fn new(run: &'a Stored) -> Self {
         let paths = [(&run.manifest.dir, "<run>"), (&run.manifest.facts.project_dir, "<project>")];
         let paths = paths.into_iter().filter(|(path, _)| path.parent().is_some());
-        Self { run, paths: paths.map(|(path, name)| (path.to_string_lossy().into_owned(), name)).collect() }
+        let mut paths: Vec<_> = paths.map(|(path, name)| (path.to_string_lossy().into_owned(), name)).collect();
+        if let Some(RunTpu { wanted, .. }) = &run.manifest.tpu {
+            paths.extend(wanted.url_for(&run.manifest.dir).map(|url| (url, "<run>")));
+            paths.extend(wanted.name.is_none().then(|| (wanted.name_for(&run.manifest.dir), "<tpu>")));
+        }
+        Self { run, paths }
     }
 
     fn without_paths(&self, text: &str, job: JobId) -> String {

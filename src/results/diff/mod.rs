@@ -99,6 +99,8 @@ fn facts(run: &Stored) -> Row {
     .into_iter()
     .map(|(name, fact)| (name.to_owned(), fact))
     .collect();
+    let tpu = manifest.job["tpu"].as_object().filter(|_| manifest.tpu.is_some());
+    facts.extend(tpu.into_iter().flatten().map(|(key, setting)| (format!("tpu.{key}"), setting.clone())));
     for (name, step) in &manifest.steps {
         let of_step = if manifest.steps.len() > 1 { format!(" of step {name}") } else { String::new() };
         facts.insert(format!("outputs{of_step}"), json!(step.outputs));
