@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::console;
+use super::console::{self, Console};
+use crate::engine::Observer;
 use crate::error::{Error, Result};
 use crate::results::Row;
 use crate::results::energy::{self, Report};
@@ -38,7 +39,7 @@ impl Energy {
     pub(super) fn run(self) -> Result<()> {
         let report = energy::of_files(&self.files, self.field.as_deref())?;
         for warning in &report.warnings {
-            console::say(Error::input(warning).as_warning());
+            Console::default().warn(&Error::input(warning));
         }
         if self.json {
             return console::print_json(&report);

@@ -6,7 +6,8 @@ use crate::error::{Error, Result};
 use crate::input::{Engine, Scope, Template, Text, value};
 use crate::model::{Job, JobId};
 
-const ALWAYS_KNOWN: [&str; 4] = ["id", "step", "state", "exit_code"];
+/// The columns that are known without reading a job's results, beside the job's own names.
+const ALWAYS_KNOWN: [&str; 3] = ["id", "state", "exit_code"];
 
 pub(crate) struct Condition<'a> {
     run: &'a Run,
@@ -56,7 +57,6 @@ impl<'a> Condition<'a> {
         let mut scope = self.base.clone();
         stored.jobs[id].fill_scope(&mut scope, &stored.dir);
         scope.insert("id", &id);
-        scope.insert("step", &stored.jobs[id].step);
         scope.insert("state", &record.state);
         scope.insert("exit_code", &record.exit_code);
         // By itself it is the column of that name, and with a key it is what templates see.

@@ -35,17 +35,17 @@ pub(super) struct Device {
 #[derive(Default, Serialize)]
 pub(crate) struct DeviceEnergy {
     pub(crate) device: String,
-    pub(crate) wh: f64,
-    pub(crate) seconds: Option<f64>,
-    pub(crate) mean_w: Option<f64>,
-    pub(crate) peak_w: Option<f64>,
-    pub(crate) mean_utilization: Option<f64>,
-    pub(crate) peak_memory_mib: Option<f64>,
-    pub(crate) samples: Option<u64>,
+    pub(super) wh: f64,
+    pub(super) seconds: Option<f64>,
+    pub(super) mean_w: Option<f64>,
+    pub(super) peak_w: Option<f64>,
+    pub(super) mean_utilization: Option<f64>,
+    pub(super) peak_memory_mib: Option<f64>,
+    pub(super) samples: Option<u64>,
     pub(crate) gaps: Option<u64>,
-    pub(crate) gap_s: Option<f64>,
+    pub(super) gap_s: Option<f64>,
     /// The column or sampler that it was read from.
-    pub(crate) field: String,
+    pub(super) field: String,
     #[serde(skip)]
     pub(super) package: Option<String>,
     #[serde(skip)]

@@ -25,10 +25,10 @@ pub(crate) struct Report {
 pub(crate) struct NodeTotal {
     /// Its name or, if the log gives none, the file's.
     pub(crate) node: String,
-    pub(crate) scope: &'static str,
-    pub(crate) wh: f64,
-    pub(crate) mean_w: Option<f64>,
-    pub(crate) peak_w: Option<f64>,
+    scope: &'static str,
+    wh: f64,
+    mean_w: Option<f64>,
+    peak_w: Option<f64>,
 }
 
 #[derive(Serialize)]
@@ -36,7 +36,7 @@ pub(crate) struct DeviceRow {
     #[serde(flatten)]
     pub(crate) energy: DeviceEnergy,
     pub(crate) node: String,
-    pub(crate) file: String,
+    file: String,
 }
 
 /// A node while its logs are gathered.
