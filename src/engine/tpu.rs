@@ -41,12 +41,17 @@ impl Run {
         outcome
     }
 
-    /// Deletes a TPU that this run has created, once no job needs it. A failure is tried again at the next poll.
-    pub(super) fn release_tpu(&mut self) {
+    /// Deletes a TPU that this run has created, once no job needs it.
+    pub(crate) fn try_release_tpu(&self) -> Result<()> {
         let is_needed = || (0..self.records().len()).any(|job| self.is_open(job));
-        let Some(tpu) = Tpu::of(&self.stored).filter(|_| !is_needed()) else { return };
-        if let Err(error) = tpu.release() {
-            self.ledger.warnings.add(error.note("the TPU may not have been deleted; `jobgen status` tries again"));
+        let Some(tpu) = Tpu::of(&self.stored).filter(|_| !is_needed()) else { return Ok(()) };
+        tpu.release().map_err(|error| error.note("the TPU may not have been deleted; `jobgen status` tries again"))
+    }
+
+    /// The same, but a failure is only a warning, since the next poll tries again.
+    pub(super) fn release_tpu(&mut self) {
+        if let Err(error) = self.try_release_tpu() {
+            self.ledger.warnings.add(error);
         }
     }
 
@@ -62,17 +67,12 @@ impl Run {
         Ok([before].into_iter().chain(starts).chain([after]).collect())
     }
 
-    /// For each of these jobs that has a trace, the command that shows it.
-    pub(crate) fn tensorboard_commands(&self, jobs: &[JobId]) -> Vec<(JobId, String)> {
-        let command = |job: JobId| {
-            let logdir = job_files::tail(&self.stored.job_dir(job).join(layout::TPU_TRACE), 1).pop()?;
-            let here = self.stored.job_dir(job).join("model").to_string_lossy().into_owned();
-            Some((
-                job,
-                format!("tensorboard --logdir={}", word(if logdir.starts_with("gs://") { &logdir } else { &here })),
-            ))
-        };
-        jobs.iter().copied().filter_map(command).collect()
+    /// The command that shows the job's trace, if it has one.
+    pub(crate) fn tensorboard_command(&self, job: JobId) -> Option<String> {
+        let dir = self.stored.manifest.tpu.is_some().then(|| self.stored.job_dir(job))?;
+        let logdir = job_files::tail(&dir.join(layout::TPU_TRACE), 1).pop()?;
+        let logdir = if logdir.starts_with("gs://") { logdir } else { dir.join("model").display().to_string() };
+        Some(format!("tensorboard --logdir={}", word(&logdir)))
     }
 
     /// The logs of a job that has ended came with its results.

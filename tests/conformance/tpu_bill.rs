@@ -93,6 +93,19 @@ fn cancel_saves_the_results_and_deletes_it() {
 }
 
 #[test]
+fn cancel_fails_if_it_stays() {
+    let site = creating(SLEEPER, "unattended: keep");
+    site.submit("");
+    site.set("stuck", "");
+    let outcome = site.jobgen("cancel").exits(3).says("Cancelled job 0").says("To delete it now");
+    assert_eq!(outcome.stderr.matches("UNAVAILABLE").count(), 1, "{}", outcome.stderr);
+    assert!(exists(&site, "made"));
+    site.unset("stuck");
+    site.jobgen("cancel").ok();
+    assert!(!exists(&site, "made"));
+}
+
+#[test]
 fn without_a_bucket_it_waits_for_its_results_to_be_fetched() {
     let site = creating(RESULT, "unattended: discard");
     site.submit("");
@@ -118,6 +131,26 @@ fn results_that_cannot_be_saved_keep_it_alive() {
     site.unset("no-storage");
     await_deletion(&site);
     assert_eq!(site.states(), ["succeeded"]);
+}
+
+#[test]
+fn the_next_job_waits_for_a_save_and_status_tells_of_one_that_fails() {
+    let site = creating("params: {n: [0, 1]}\ncommand: until [[ -e go || {{ n }} == 1 ]]; do sleep 0.1; done", BUCKET);
+    site.submit("");
+    site.set("slow-storage", "");
+    site.write(site.running_dir(0, 0).join("go"), "");
+    eventually("saving is under way", || site.path("scheduler/copying").exists());
+    let next_job = || ["state", "reason"].map(|key| site.jobs()[1][key].as_str().unwrap_or_default().to_owned());
+    assert_eq!(next_job(), ["queued", "waiting for its turn"]);
+
+    site.set("no-storage", "");
+    site.unset("slow-storage");
+    eventually("status tells of it", || next_job()[1] != "waiting for its turn");
+    let [state, reason] = next_job();
+    assert_eq!(state, "queued");
+    assert!(reason.starts_with("an earlier job's results cannot be saved: ") && reason.contains("403"), "{reason}");
+    site.unset("no-storage");
+    site.wait().ok();
 }
 
 #[test]

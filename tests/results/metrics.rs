@@ -68,6 +68,20 @@ metrics:
 }
 
 #[test]
+fn matches_that_give_no_value_are_reported() {
+    let sandbox = Sandbox::with_job(
+        r#"command: |
+  echo took 5s; echo '{"loss": null}' >r.json
+metrics:
+  words: {pattern: 'took {word}', reduce: mean}
+  single: {pattern: 'took {int}', reduce: std}
+  loss: {json: loss, file: r.json}"#,
+    );
+    let outcome = sandbox.jobgen("run").ok().says("no `words`: nothing that it found is a number");
+    outcome.says("no `single`: a standard deviation needs two").says("no `loss`: its value is `null`");
+}
+
+#[test]
 fn a_job_that_has_not_run_has_no_metrics() {
     let sandbox = Sandbox::with_job("command: echo x\nmetrics: {lines: {pattern: x, reduce: count}}");
     sandbox.jobgen("render").ok();
@@ -88,6 +102,19 @@ metrics: {read: {pattern: '{int}', file: a.csv}}",
     assert_eq!(sandbox.collected("--to 'my results'", "read"), json!([5, 6]));
     assert_eq!(["0/a.csv", "1/plots/b.svg"].map(|name| sandbox.read(format!("my results/{name}"))), ["5\n", "6\n"]);
     assert!(!sandbox.path("my results/0/c.tmp").exists());
+}
+
+#[test]
+fn gathering_passes_over_its_own_copies_and_what_is_no_file() {
+    let sandbox = Sandbox::with_job("{repeat: 2, workdir: work, command: 'true', outputs: '*'}");
+    sandbox.bash("mkdir -p work/plots && cd work/plots && touch a && ln -s gone link && mkfifo pipe").ok();
+    sandbox.jobgen("run").ok();
+    for target in ["work/out", "work/plots/out"] {
+        sandbox.jobgen(&format!("collect --to {target}")).ok();
+        let found = sandbox.bash(&format!("cd {target} && find . ! -type d | sort")).ok().stdout;
+        assert_eq!(found, "./0/plots/a\n./1/plots/a\n", "{target}");
+        sandbox.bash(&format!("rm -r {target}")).ok();
+    }
 }
 
 #[test]
