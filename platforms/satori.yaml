@@ -13,8 +13,8 @@ max_queued: 100
 queues:
   normal: {}
   normalx: {} # for `exclusive: true`
-# ddlrun comes with IBM's WML CE conda environments, and takes its hosts from LSF.
-launcher: ddlrun --mpiarg "-x EGO_TOP" -v
+# ddlrun comes with IBM's WML CE conda environments, and takes its hosts from LSF. It starts a rank for each GPU.
+launcher: ddlrun --mpiarg "-x EGO_TOP" -v{% if tasks_per_node and tasks_per_node != 4 %} --accelerators {{ tasks_per_node }}{% endif %}
 defaults:
   # One slot for each GPU
   resources:

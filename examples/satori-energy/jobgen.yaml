@@ -1,6 +1,7 @@
 # ResNet-50 with Horovod on 16 GPUs of MIT's Satori, and the energy that its four nodes draw.
 # The platform tunes each node and restores it however the job ends: `jobgen platforms show satori`.
 # Clone the benchmarks into hpms/ beside this file, or say where they are with --set benchmarks=DIR.
+# Name your own environment under `conda`; `jobgen doctor` tries it.
 name: satori-energy
 platform: satori
 
@@ -8,6 +9,7 @@ resources:
   nodes: 4
   tasks_per_node: 4
   gpus_per_node: 4
+  time: 1h
 
 params:
   benchmarks: "{{ project_dir }}/hpms/tf_cnn_benchmarks"
@@ -28,4 +30,4 @@ metrics:
 variants:
   # With all four GPUs taken, a job without GPUs can still share a node, and add to its power.
   exclusive:
-    resources: {queue: normalx, exclusive: true}
+    resources: {exclusive: true}

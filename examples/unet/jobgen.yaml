@@ -37,8 +37,8 @@ per_platform:
       PYTHON: $VIRTUAL_ENV/bin/python
       PYTHONPATH: "{{ project_dir }}/Model-References"
   thetagpu:
-    resources: {queue: single-gpu}
+    resources: {queue: single-gpu, gpus_per_node: 1}
 
 variants:
   full-node:
-    resources: {queue: full-node, time: 2h, exclusive: true}
+    resources: {queue: full-node, gpus_per_node: null, time: 2h, exclusive: true}

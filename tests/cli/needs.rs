@@ -116,3 +116,16 @@ steps:
     assert!(attempt(&sandbox, 3, 2).starts_with("status=0\n"));
     assert_eq!(sandbox.job_file(3, "job.out"), "ran\nran\n");
 }
+
+#[test]
+fn a_job_says_if_it_has_not_made_what_it_creates() {
+    let sandbox = Sandbox::with_job(
+        "params: {name: [made, forgotten]}
+workdir: .
+steps:
+  make: {creates: '{{ name }}', command: touch made}",
+    );
+    sandbox.jobgen("run").ok();
+    let reasons: Vec<_> = sandbox.jobs().iter().map(|job| job["reason"].to_string()).collect();
+    assert_eq!(reasons, ["null", r#""it has not made the path under creates""#]);
+}

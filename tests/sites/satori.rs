@@ -125,6 +125,7 @@ fn a_job_on_part_of_a_node_keeps_the_gpus_that_lsf_chose() {
     let sandbox = example("satori-energy");
     sandbox.jobgen("render --set gpus_per_node=2 --set tasks_per_node=2").ok();
     assert!(!sandbox.job_file(0, "launch.sh").contains("0,1"));
+    assert_holds(&sandbox.job_file(0, "job.sh"), &["-v --accelerators 2 "]);
 }
 
 #[test]
@@ -132,4 +133,20 @@ fn the_exclusive_variant_takes_whole_nodes() {
     let sandbox = example("satori-energy");
     sandbox.jobgen("render --variant exclusive").ok();
     assert_holds(&sandbox.job_file(0, "job.sh"), &["#BSUB -x\n", "normalx"]);
+}
+
+#[test]
+fn a_launcher_that_is_ending_gets_no_second_signal() {
+    let sandbox = satori("");
+    sandbox.install(
+        "ddlrun",
+        "trap 'echo USR2 >>signals; sleep 1; exit 140' USR2; trap 'echo TERM >>signals; exit 143' TERM
+        touch began; while :; do sleep 0.1 & wait; done",
+    );
+    render(&sandbox, "--set nodes=1");
+    sandbox.jobgen("submit").ok();
+    eventually("the launcher runs", || sandbox.job_dir(0).join("began").exists());
+    sandbox.write("scheduler/jobs/4100/expire", "");
+    eventually("LSF has ended the job", || sandbox.read("scheduler/jobs/4100/state") == "ended\n");
+    assert_eq!(sandbox.job_file(0, "signals"), "USR2\n");
 }
