@@ -2,15 +2,25 @@
 anchors:
   - &text {type: [string, number, boolean, "null"]}
   - &texts {type: [string, number, boolean, "null", array], items: *text}
-  - &time {type: [string, number, "null"], examples: [30s, 20m, 1h30m]}
+  - &time
+    type: [string, number, "null"]
+    pattern: '^\s*(([0-9]+-)?[0-9]+:[0-9]+:[0-9]+|[0-9.]+|([0-9.]+\s*(ms|s|sec|seconds?|m|min|minutes?|h|hours?|d|days?)\s*)+)\s*$'
+    examples: [30s, 20m, 1h30m]
+  - &memory {type: [string, "null"], pattern: '^\s*[0-9.]+\s*[KkMmGgTt][Ii]?[Bb]?\s*$', examples: [512M, 1.5G]}
+  - &template {type: string, pattern: '\{'}
   - &count {type: [integer, string, "null"], minimum: 0, pattern: '^\+?[0-9]+(\.0)?$'}
-  - &computed-count {type: [integer, string, "null"], minimum: 0, pattern: '^\+?[0-9]+(\.0)?$|\{'}
+  - &computed-count {anyOf: [*count, *template]}
+  - &computed-positive {anyOf: [{<<: *count, minimum: 1}, *template]}
   - &switch {type: [boolean, string, "null"], pattern: '^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Yy][Ee][Ss]|[Nn][Oo]|[Oo][Nn]|[Oo][Ff][Ff])$'}
   - &map {type: [object, "null"]}
   - &keys {type: [object, "null"], additionalProperties: false}
   - &text-or-keys {type: [string, number, boolean, "null", object], additionalProperties: false}
   - &generated {$ref: "#/definitions/generated"}
   - &counts {anyOf: [*computed-count, {type: array, items: *computed-count}, *generated]}
+  - &positives {anyOf: [*computed-positive, {type: array, items: *computed-positive}, *generated]}
+  - &times {anyOf: [*time, *template, {type: array, items: {anyOf: [*time, *template]}}, *generated]}
+  - &memories {anyOf: [*memory, *template, {type: array, items: {anyOf: [*memory, *template]}}, *generated]}
+  - &switches {anyOf: [*switch, *template, {type: array, items: {anyOf: [*switch, *template]}}]}
   - &values {anyOf: [*texts, *generated]}
   - &sampler {$ref: "#/definitions/sampler"}
 
@@ -86,18 +96,18 @@ layer:
       <<: *keys
       description: What each job asks for. A list or a range is an axis of the sweep.
       properties:
-        nodes: {<<: *counts, description: The number of nodes.}
-        tasks_per_node: {<<: *counts, description: The ranks on each node.}
-        tasks: {<<: *counts, description: "All ranks. Default: nodes × tasks_per_node."}
-        cpus_per_task: {<<: *counts, description: The cores of each rank. OMP_NUM_THREADS is not set for you.}
+        nodes: {<<: *positives, description: The number of nodes.}
+        tasks_per_node: {<<: *positives, description: The ranks on each node.}
+        tasks: {<<: *positives, description: "All ranks. Default: nodes × tasks_per_node."}
+        cpus_per_task: {<<: *positives, description: The cores of each rank. OMP_NUM_THREADS is not set for you.}
         gpus_per_node: {<<: *counts, description: The accelerators on each node.}
-        memory_per_node: {<<: *values, description: "Memory with a unit, such as 512M or 1.5G."}
-        time: {<<: *values, description: "The time limit: 20m, 1h30m, 2d, HH:MM:SS, D-HH:MM:SS or a number of minutes."}
+        memory_per_node: {<<: *memories, description: "Memory with a unit, such as 512M or 1.5G."}
+        time: {<<: *times, description: "The time limit: 20m, 1h30m, 2d, HH:MM:SS, D-HH:MM:SS or a number of minutes."}
         queue: {<<: *values, description: "The queue, which Slurm calls a partition."}
         account: {<<: *values, description: The account to charge. -A wins.}
         qos: {<<: *values, description: The quality of service.}
         reservation: {<<: *values, description: The reservation to run in.}
-        exclusive: {<<: *values, description: "true for whole nodes.", examples: [true]}
+        exclusive: {<<: *switches, description: "true for whole nodes.", examples: [true]}
         mail: {<<: *values, description: An address to tell when a job ends.}
     directives:
       <<: *keys
@@ -112,7 +122,7 @@ layer:
       description: "Your own values, used as {{ name }}. A list, a range, {csv: FILE} or {glob: PATTERN} is an axis."
       additionalProperties: {anyOf: [*text, {type: array}, *generated]}
     where: {<<: *texts, description: "Conditions, such as `batch % tasks == 0`. Points that fail one are dropped."}
-    repeat: {<<: *computed-count, description: "Runs each point this many times; {{ repetition }} counts from 0."}
+    repeat: {<<: *computed-positive, description: "Runs each point this many times; {{ repetition }} counts from 0."}
     command: {<<: *text, description: "Bash text, run on every rank. A {{ value }} arrives as exactly that text."}
     launcher: {<<: *text, description: "Replaces the platform's, such as `mpirun -n {{ tasks }}`. `none` runs the command once."}
     launcher_args: {<<: *texts, description: Bash text added after the launcher.}

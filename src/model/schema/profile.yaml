@@ -6,7 +6,7 @@ profile:
     <<: &limits
       cpus_per_node: {<<: *count, description: The cores of a node. A job that asks for more is refused.}
       gpus_per_node: {<<: *count, description: The accelerators of a node.}
-      memory_per_node: {<<: *text, description: "The memory of a node, such as 512G."}
+      memory_per_node: {<<: *memory, description: "The memory of a node, such as 512G."}
       min_nodes: {<<: *count, description: The fewest nodes of a job.}
       max_nodes: {<<: *count, description: The most nodes of a job.}
       min_time: {<<: *time, description: The shortest time limit.}
