@@ -9,6 +9,7 @@ use crate::engine::{Observer, Run, Sent};
 use crate::error::{Error, OnFile, Result};
 use crate::host::{self, Command, Host};
 use crate::input::{Text, words};
+use crate::load::StepSpec;
 use crate::model::{SampleFormat, SchedulerKind, layout};
 use crate::project::{Probe, Project};
 use crate::results::energy;
@@ -40,7 +41,16 @@ impl Check {
     }
 }
 
-pub(crate) fn examine(mut project: Project, on_node: bool, observer: &mut dyn Observer) -> Result<Vec<Check>> {
+/// Fails unless the user wants this submitted.
+pub(crate) type Agree<'a> = dyn Fn(&str) -> Result<()> + 'a;
+
+/// With `agree`, the checks run on a compute node.
+pub(crate) fn examine(
+    mut project: Project,
+    agree: Option<&Agree<'_>>,
+    observer: &mut dyn Observer,
+) -> Result<Vec<Check>> {
+    let on_node = agree.is_some();
     let probe = project.probe(observer)?;
     let host = project.host();
     let mut checks = of_scheduler(&project, &probe, &host)?;
@@ -50,6 +60,9 @@ pub(crate) fn examine(mut project: Project, on_node: bool, observer: &mut dyn Ob
     }
     if on_node && checks.iter().any(|check| check.result != Outcome::Ok) {
         return Ok(checks);
+    }
+    if let Some((agree, request)) = agree.zip(request(&project, &probe)) {
+        agree(&request)?;
     }
     for (name, checkup) in &probe.checkups {
         let step = project.step(Some(name))?;
@@ -66,6 +79,18 @@ pub(crate) fn examine(mut project: Project, on_node: bool, observer: &mut dyn Ob
         checks.extend(found.into_iter().map(|check| Check { name: format!("{prefix}{}", check.name), ..check }));
     }
     Ok(checks)
+}
+
+/// What the checks ask of a scheduler, if anything.
+fn request(project: &Project, probe: &Probe) -> Option<String> {
+    let is_queued =
+        |step: &&StepSpec| step.scheduler != SchedulerKind::Direct && probe.checkups.contains_key(&step.name.text);
+    let count = Some(project.steps.iter().filter(is_queued).count()).filter(|count| *count > 0)?;
+    let creation = project.loaded.tpu.as_ref().and_then(|tpu| tpu.creation.as_ref());
+    let bill =
+        creation.map(|creation| format!(", each on a {} that is created and billed for it", creation.accelerator));
+    let (jobs, platform) = (words::count(count, "short job"), &project.loaded.profile.name);
+    Some(format!("{jobs} to {platform}{}", bill.unwrap_or_default()))
 }
 
 /// Reads what a step's checkup has printed.
@@ -136,7 +161,7 @@ fn of_samplers(output: &str, formats: &[SampleFormat]) -> Result<Check> {
     fs::write(&path, lines.join("\n") + "\n").on_file("write", &path)?;
     let energy = energy::of_job(folder.path(), &[NODE.to_owned()], formats, (start, times.fold(start + 0.5, f64::max)));
     let reading = energy.mean_w.zip(energy.scope).map(|(watts, scope)| format!("{watts:.0} W ({scope})"));
-    let passed = reading.is_some() && energy.warnings.iter().all(|warning| warning.ends_with(energy::ADDED));
+    let passed = reading.is_some() && energy.warnings.iter().all(|warning| warning.ends_with(energy::ADDED_TO_OTHERS));
     let is_misread = |warning: &String| warning.contains("holds no reading") || warning.contains("its pattern");
     let fix = if energy.warnings.iter().any(is_misread) {
         "make the sampler's `pattern` fit what its command prints, or choose another under `monitors`"
@@ -164,6 +189,9 @@ fn run_as_job(project: &mut Project, step: &str, checkup: &str, observer: &mut d
     }
     run.fetch(&[0], Vec::new())?;
     let job_dir = run.stored.job_dir(0);
+    if let Some((node, id)) = job_files::hosts(&job_dir).first().zip(run.records()[0].id.as_ref()) {
+        observer.tell(&format!("The checks ran on {}, as job {id}.", words::one_line(node)));
+    }
     let output = String::from_utf8_lossy(&fs::read(job_dir.join(layout::STDOUT)).unwrap_or_default()).into_owned();
     let last_words =
         job_files::tail(&job_dir.join(layout::STDERR), 1).pop().or_else(|| run.records()[0].reason.clone());

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::console::{self, Console};
 use crate::engine::{Observer, Run};
@@ -87,7 +88,7 @@ pub(super) struct Selection {
     #[arg(long = "where", value_name = "EXPR")]
     pub(super) conditions: Vec<String>,
     /// Only the jobs in these states
-    #[arg(long = "state", value_name = "STATE", value_delimiter = ',', value_parser = state)]
+    #[arg(long = "state", value_name = "STATE", value_delimiter = ',', value_parser = state())]
     states: Vec<State>,
 }
 
@@ -111,6 +112,14 @@ impl Selection {
             run.among(&run.all_jobs(), |record| self.states.is_empty() || self.states.contains(&record.state));
         jobs.retain(|job| self.jobs.is_empty() || self.jobs.iter().any(|range| range.contains(job)));
         Ok(jobs)
+    }
+
+    /// Polls first if the selection may depend on states.
+    pub(super) fn apply_afresh(&self, run: &mut Run) -> Result<Vec<JobId>> {
+        if self.needs_states() {
+            refresh(run)?;
+        }
+        self.apply(run)
     }
 
     pub(super) fn apply(&self, run: &Run) -> Result<Vec<JobId>> {
@@ -140,13 +149,9 @@ impl RunArguments {
         open(self.run.as_deref())
     }
 
-    /// Polls first only if the selection may depend on states.
     pub(super) fn select(&self) -> Result<(Run, Vec<JobId>)> {
         let mut run = self.open()?;
-        if self.selection.needs_states() {
-            refresh(&mut run)?;
-        }
-        let jobs = self.selection.apply(&run)?;
+        let jobs = self.selection.apply_afresh(&mut run)?;
         if jobs.is_empty() {
             console::say("No job is selected.");
         }
@@ -178,11 +183,9 @@ fn job_range(text: &str) -> Result<RangeInclusive<JobId>, &'static str> {
     range.map(|(first, last)| first..=last).ok_or("expected a job's number, or a range such as 0-9")
 }
 
-fn state(text: &str) -> Result<State, String> {
-    State::ALL
-        .into_iter()
-        .find(|state| state.name() == text)
-        .ok_or_else(|| words::suggest(text, State::ALL.map(State::name)))
+fn state() -> impl TypedValueParser<Value = State> {
+    let named = |name: String| State::ALL.into_iter().find(|state| state.name() == name).unwrap_or_default();
+    PossibleValuesParser::new(State::ALL.map(State::name)).map(named)
 }
 
 pub(super) fn at_least_one(text: &str) -> Result<std::num::NonZeroUsize, &'static str> {

@@ -95,10 +95,7 @@ pub(super) fn query<'a>(runs: &'a [Run], selection: &'a Selection, gather_into: 
 impl Output {
     pub(super) fn collect(&self, runs: &[Run], selection: &Selection, as_json: bool) -> Result<()> {
         let query = query(runs, selection, self.to.as_deref())?;
-        if [&self.group_by, &self.sort, &self.columns].iter().any(|names| !names.is_empty()) {
-            // A mistyped name is told before the logs are read.
-            self.arrange(query.outline())?;
-        }
+        self.check_names(runs)?;
         let mut traces = Vec::new();
         let sheet = query.collect(&mut Console::default(), &mut |run, job| {
             traces.extend(run.tensorboard_command(job).map(|command| (job, command)));
@@ -111,6 +108,14 @@ impl Output {
             console::say(format!("View the trace of job {job} with: {command}"));
         }
         self.print(&self.arrange(sheet)?, if as_json { Format::Json } else { self.format })
+    }
+
+    /// Tells of a mistyped column without reading a log.
+    pub(super) fn check_names(&self, runs: &[Run]) -> Result<()> {
+        if [&self.group_by, &self.sort, &self.columns].iter().any(|names| !names.is_empty()) {
+            self.arrange(query(runs, &Selection::default(), None)?.outline())?;
+        }
+        Ok(())
     }
 
     fn arrange(&self, mut sheet: Sheet) -> Result<Sheet> {

@@ -1,10 +1,16 @@
 //! `jobgen completions`
 
+use std::path::Path;
+
 use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
 use clap_complete::{Generator, Shell};
 
 use super::{Cli, console};
 use crate::error::Result;
+use crate::host::quote;
+use crate::load::profiles::Profiles;
+use crate::load::{SearchPath, examples};
 
 #[derive(clap::Args)]
 pub(super) struct Completions {
@@ -14,11 +20,24 @@ pub(super) struct Completions {
 
 impl Completions {
     pub(super) fn run(self) -> Result<()> {
-        let mut command = Cli::command().bin_name("jobgen");
+        let mut platforms = Profiles::new(&SearchPath::new(Path::new("."))).choices();
+        // The generators put names into the script as they are.
+        platforms.retain(|name| quote::is_inert(name));
+        let mut command = with_names(Cli::command().bin_name("jobgen"), &platforms);
         command.build();
         // Some generators panic if a write fails, so none of them gets standard output.
         let mut script = Vec::new();
         self.shell.generate(&command, &mut script);
         console::print(|output| output.write_all(&script))
     }
+}
+
+/// These arguments also take other values, or refuse them in their own words, so only the script knows the names.
+fn with_names(command: clap::Command, platforms: &[String]) -> clap::Command {
+    let offer = |argument: clap::Arg| match argument.get_id().as_str() {
+        "platform" => argument.value_parser(PossibleValuesParser::new(platforms)),
+        "example" => argument.value_parser(PossibleValuesParser::new(examples::names())),
+        _ => argument,
+    };
+    command.mut_args(offer).mut_subcommands(|inner| with_names(inner, platforms))
 }

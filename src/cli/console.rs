@@ -8,18 +8,18 @@ use std::time::{Duration, Instant};
 
 use anstream::{AutoStream, ColorChoice};
 use clap::builder::styling::AnsiColor;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
+use super::bars;
 use crate::engine::{Observer, Run};
 use crate::error::{Error, Kind, Result, on_output};
-use crate::host::trace;
 use crate::input::words;
 use crate::render::word;
 use crate::store::runs;
 
 pub(super) fn say(message: impl Display) {
     // With nobody left to tell, there is nothing to do about a failure.
-    _ = writeln!(io::stderr(), "{message}");
+    bars::above(|| _ = writeln!(io::stderr(), "{message}"));
 }
 
 /// Says an error or a warning, with its first word in colour on a terminal, unless `NO_COLOR` is set.
@@ -64,6 +64,12 @@ pub(super) fn command_for(command: &str, run_dir: &Path) -> String {
     if is_default { format!("jobgen {command}") } else { format!("jobgen {command} {}", word(&short(run_dir))) }
 }
 
+pub(super) fn note_changed_job_file(run: &Run) {
+    if let Some(path) = run.stored.manifest.changed_job_file().map(short) {
+        say(format!("{path} has changed since this run was rendered; `jobgen render` makes a run with the changes."));
+    }
+}
+
 /// Names a TPU that is still there, and any failure to delete it.
 pub(super) fn remind_of_tpu(run: &mut Run) {
     if let Some(reminder) = run.tpu_reminder() {
@@ -74,15 +80,22 @@ pub(super) fn remind_of_tpu(run: &mut Run) {
 
 /// A line of a job's log, without the colours and cursor movements that it may hold.
 pub(super) fn log_line(line: &str) -> String {
-    let plain = crate::input::units::pattern(r"\x1b\[[0-9;?]*[A-Za-z]").replace_all(line, "").replace('\t', "    ");
+    let plain = anstream::adapter::strip_str(line).to_string().replace('\t', "    ");
     words::shortened(&words::one_line(&plain), 400)
 }
 
-pub(super) fn can_ask() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
+/// Says that `request` is about to be submitted, and on a terminal asks first unless `is_agreed`.
+pub(super) fn agree_to_submit(request: &str, is_agreed: bool) -> Result<()> {
+    if is_agreed || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        say(format!("Submitting {request}"));
+    } else if !confirm(&format!("Submit {request}?"))? {
+        say("Nothing was submitted.");
+        return Err(Error::interrupted());
+    }
+    Ok(())
 }
 
-pub(super) fn confirm(question: &str) -> Result<bool> {
+fn confirm(question: &str) -> Result<bool> {
     _ = write!(io::stderr(), "{question} [y/N] ");
     // Reading goes on through a signal, so Ctrl-C has to be looked for beside it.
     let reader = std::thread::spawn(|| io::stdin().lines().next().and_then(Result::ok).unwrap_or_default());
@@ -103,34 +116,29 @@ pub(super) struct Console {
 impl Observer for Console {
     fn advance(&mut self, done: usize, total: usize, detail: &str) {
         const QUICK: Duration = Duration::from_millis(300);
-        // With `--verbose`, the commands would be written across the bar.
-        if trace::is_on() || self.began.get_or_insert_with(Instant::now).elapsed() < QUICK {
+        if self.began.get_or_insert_with(Instant::now).elapsed() < QUICK {
             return;
         }
-        let bar = self.bar.get_or_insert_with(|| {
-            let layout = if total == 0 { "{pos} {wide_msg}" } else { "{bar:24} {pos}/{len} {elapsed} {wide_msg}" };
-            let style = ProgressStyle::with_template(layout);
-            ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
-        });
+        let layout = if total == 0 { "{pos} {wide_msg}" } else { "{bar:24} {pos}/{len} {elapsed} {wide_msg}" };
+        let bar = self.bar.get_or_insert_with(|| bars::add(layout));
         bar.set_length(total as u64);
         bar.set_position(done as u64);
         bar.set_message(detail.to_owned());
     }
 
     fn tell(&mut self, news: &str) {
-        self.bar.clone().unwrap_or_else(ProgressBar::hidden).suspend(|| say(news));
+        say(news);
     }
 
     fn warn(&mut self, warning: &Error) {
         if self.warned.insert(warning.message().to_owned()) {
-            let bar = self.bar.clone().unwrap_or_else(ProgressBar::hidden);
-            bar.suspend(|| complain(&warning.as_warning(), AnsiColor::Yellow));
+            complain(&warning.as_warning(), AnsiColor::Yellow);
         }
     }
 }
 
 impl Drop for Console {
     fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        self.bar.iter().for_each(bars::remove);
     }
 }

@@ -31,8 +31,8 @@ pub(super) struct Diff {
 
 impl Diff {
     pub(super) fn run(self) -> Result<()> {
-        let (first, second) = (arguments::open(Some(&self.first))?, arguments::open(Some(&self.second))?);
-        let only = (!self.selection.is_everything()).then(|| self.selection.apply(&first)).transpose()?;
+        let (mut first, second) = (arguments::open(Some(&self.first))?, arguments::open(Some(&self.second))?);
+        let only = (!self.selection.is_everything()).then(|| self.selection.apply_afresh(&mut first)).transpose()?;
         let found = Differences::between([&first.stored, &second.stored], only.as_deref(), &mut Console::default())?;
         if found.is_empty() {
             console::say("The runs do not differ, paths aside.");

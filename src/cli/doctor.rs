@@ -4,15 +4,18 @@ use std::process::ExitCode;
 
 use super::arguments::JobArguments;
 use super::console::{self, Console};
-use crate::doctor::{self, Check, Outcome};
+use crate::doctor::{self, Agree, Check, Outcome};
 use crate::error::Result;
 use crate::input::words;
 
 #[derive(clap::Args)]
 pub(super) struct Doctor {
-    /// Run the checks on a compute node, in a short job
+    /// Run the checks on a compute node, in a five-minute job; this creates a TPU if the job file asks for one
     #[arg(long)]
     on_node: bool,
+    /// Do not ask before submitting that job
+    #[arg(short, long)]
+    yes: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -22,7 +25,9 @@ pub(super) struct Doctor {
 
 impl Doctor {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let checks = doctor::examine(self.job.load()?, self.on_node, &mut Console::default())?;
+        let agree = |request: &str| console::agree_to_submit(request, self.yes);
+        let on_node = self.on_node.then_some(&agree as &Agree<'_>);
+        let checks = doctor::examine(self.job.load()?, on_node, &mut Console::default())?;
         console::even_if_unread(if self.json {
             console::print_json(&checks)
         } else {

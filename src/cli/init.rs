@@ -13,8 +13,8 @@ const SCHEMA_FILE: &str = "jobgen.schema.json";
 
 #[derive(clap::Args)]
 pub(super) struct Init {
-    /// The example to start from
     #[arg(default_value = examples::HELLO)]
+    #[arg(help = format!("The example to start from: {}", examples::names().collect::<Vec<_>>().join(", ")))]
     example: String,
 }
 

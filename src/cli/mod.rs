@@ -1,6 +1,7 @@
 //! The command line: one file for each command, and the only code that prints.
 
 mod arguments;
+mod bars;
 mod cancel;
 mod collect;
 mod completions;
@@ -33,7 +34,7 @@ use clap::builder::styling::AnsiColor;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Kind, Result};
-use crate::host::{interrupt, trace};
+use crate::host::{interrupt, progress, trace};
 
 /// Render, submit, watch and collect sweeps of jobs on HPC and accelerator systems.
 #[derive(Parser)]
@@ -102,7 +103,7 @@ enum Command {
     Report(report::Report),
     /// Render, submit, wait and collect in one
     #[command(
-        after_help = "Examples:\n  jobgen run -f examples/hello\n  jobgen run -p slurm --set nodes=2 -- hostname"
+        after_help = "Examples:\n  jobgen run --set 'n=[1,2]' -- echo '{{ n }}'\n  jobgen run -p slurm --set nodes=2 -- hostname"
     )]
     Run(run::RunAll),
     /// Open a shell in an allocation with the job's resources and environment
@@ -118,7 +119,7 @@ enum Command {
     #[command(after_help = "Example:\n  jobgen schema > jobgen.schema.json")]
     Schema(schema::Schema),
     /// Print a script that has a shell complete jobgen's commands and flags
-    #[command(after_help = "Example:\n  jobgen completions bash > ~/.local/share/bash-completion/completions/jobgen")]
+    #[command(after_help = "Example:\n  jobgen completions bash > jobgen.bash && source jobgen.bash")]
     Completions(completions::Completions),
     /// Write the man pages into a folder
     #[command(after_help = "Example:\n  jobgen man ~/.local/share/man/man1")]
@@ -140,6 +141,7 @@ pub fn main() -> ExitCode {
     if verbose {
         trace::listen(console::show_command);
     }
+    progress::listen(bars::show_work);
     interrupt::catch();
     command.run().unwrap_or_else(|error| {
         if !matches!(error.kind(), Kind::ClosedPipe | Kind::Interrupted) {

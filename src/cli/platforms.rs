@@ -28,7 +28,8 @@ enum Action {
     #[command(after_help = "Example:\n  jobgen platforms show jureca-a100")]
     Show {
         /// A platform's name, or the path of a profile
-        name: String,
+        #[arg(value_name = "NAME")]
+        platform: String,
     },
     /// Print a profile for the scheduler on this machine
     #[command(after_help = "Example:\n  mkdir -p platforms && jobgen platforms detect > platforms/campus.yaml")]
@@ -48,8 +49,8 @@ impl Platforms {
         let profiles = Profiles::new(&SearchPath::new(here));
         let load = |name: &str| profiles.load(&Text::named("the command line", name), here);
         let (mut rows, mut console) = (Vec::new(), Console::default());
-        if let Some(Action::Show { name }) = &self.action {
-            let tree = load(name)?.tree;
+        if let Some(Action::Show { platform }) = &self.action {
+            let tree = load(platform)?.tree;
             if self.json {
                 return console::print_json(&value::to_json(&tree.to_value()));
             }

@@ -56,6 +56,7 @@ impl Retry {
                 (*job, changed.binary_search(job).map_or(&run.stored.jobs[*job].resources, |place| &resources[place]))
             };
             let request = submit::request(run, candidates.iter().map(asked));
+            console::note_changed_job_file(run);
             let verb = if self.dry_run { "Would retry" } else { "Retrying" };
             console::say(format!("{verb} {}: {}", words::job_list(&candidates), run.summary(&candidates)));
             if self.dry_run {
@@ -64,14 +65,15 @@ impl Retry {
             }
             self.options.announce(run, &request)?;
         } else if unsure.is_empty() || self.dry_run {
-            console::say(format!("Nothing to retry: {}", run.summary(jobs)));
+            let why = if jobs.is_empty() { "no job is selected".to_owned() } else { run.summary(jobs) };
+            console::say(format!("Nothing to retry: {why}"));
             return Ok(ExitCode::SUCCESS);
         }
         // Another retry may take some of the candidates, and these are followed all the same.
         let retried = [run.retry(jobs, &settings)?, candidates, unsure].concat();
         let retried = run.with_needed(&retried);
         let policy = self.options.policy_over(run.policy());
-        SubmitOptions::send(run, &retried, &policy)?;
+        SubmitOptions::send(run, &retried, &policy, self.wait)?;
         if self.wait {
             return wait::wait(run, &retried, None);
         }

@@ -28,8 +28,9 @@ impl RunAll {
         let (as_json, is_bare_command) = (self.render.json, !self.render.job.command.is_empty());
         let mut run = Run::open(self.render.write()?)?;
         console::say(format!("Run {}", console::short(run.dir())));
+        self.output.check_names(std::slice::from_ref(&run))?;
         let jobs = run.all_jobs();
-        self.submit.submit(&mut run, &jobs)?;
+        self.submit.submit(&mut run, &jobs, true)?;
         let outcome = wait::wait(&mut run, &jobs, None)?;
         if is_bare_command {
             run.fetch(&[0], Vec::new())?;

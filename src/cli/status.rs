@@ -58,7 +58,11 @@ impl Status {
                 console::print(|output| output.write_all(&[clear.as_bytes(), &text].concat()))?;
                 shown = text;
             }
-            if !self.watch || !run.records().iter().any(|record| record.state.is_in_flight()) {
+            // The original's jobs never end in a copy.
+            let may_change = || {
+                run.among(&run.all_jobs(), |record| record.state.is_in_flight()).iter().any(|job| !run.is_foreign(*job))
+            };
+            if !self.watch || !may_change() {
                 console::remind_of_tpu(&mut run);
                 suggest_next(&run, &jobs);
                 return trouble.map_or(Ok(()), Err);

@@ -7,7 +7,7 @@ use super::arguments::{self, RunArguments};
 use super::console::{self, Console};
 use super::{json, plan, wait};
 use crate::engine::{Run, Sent};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Kind, Result};
 use crate::input::words;
 use crate::model::{JobId, Resources, SchedulerKind, State};
 use crate::store::{Policy, Record};
@@ -49,12 +49,7 @@ impl Submit {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (mut run, jobs) = self.target.select()?;
         let jobs = run.with_needed(&jobs);
-        if let Some(path) = run.stored.manifest.changed_job_file() {
-            console::say(format!(
-                "{} has changed since this run was rendered; `jobgen render` makes a run with the changes.",
-                console::short(path)
-            ));
-        }
+        console::note_changed_job_file(&run);
         let mut outcome = Ok(ExitCode::SUCCESS);
         if self.dry_run {
             arguments::refresh(&mut run)?;
@@ -65,8 +60,8 @@ impl Submit {
             for text in submissions.iter().flat_map(|shown| [&shown.command].into_iter().chain(&shown.dispatcher)) {
                 if self.json { console::say(text) } else { console::print(|output| writeln!(output, "{text}"))? }
             }
-            say_held(&run, &sent, "Would hold back");
-        } else if let Err(error) = self.options.submit(&mut run, &jobs) {
+            say_held(&run, &sent, "Would hold back", false);
+        } else if let Err(error) = self.options.submit(&mut run, &jobs, self.wait) {
             outcome = Err(error);
         } else if self.wait {
             outcome = wait::wait(&mut run, &jobs, None);
@@ -90,11 +85,11 @@ impl SubmitOptions {
         }
     }
 
-    pub(super) fn submit(&self, run: &mut Run, jobs: &[JobId]) -> Result<()> {
+    pub(super) fn submit(&self, run: &mut Run, jobs: &[JobId], will_wait: bool) -> Result<()> {
         if let Some(request) = unsent(run, jobs) {
             self.announce(run, &request)?;
         }
-        Self::send(run, jobs, &self.policy_over(&Policy::default()))
+        Self::send(run, jobs, &self.policy_over(&Policy::default()), will_wait)
     }
 
     /// Says what an allocation may cost, and on a terminal asks.
@@ -105,16 +100,10 @@ impl SubmitOptions {
         if self.parallel.is_some() {
             console::say("--parallel has no effect on the scheduler, which decides how many jobs run at once.");
         }
-        if self.yes || !console::can_ask() {
-            console::say(format!("Submitting {request}"));
-        } else if !console::confirm(&format!("Submit {request}?"))? {
-            console::say("Nothing was submitted.");
-            return Err(Error::interrupted());
-        }
-        Ok(())
+        console::agree_to_submit(request, self.yes)
     }
 
-    pub(super) fn send(run: &mut Run, jobs: &[JobId], policy: &Policy) -> Result<()> {
+    pub(super) fn send(run: &mut Run, jobs: &[JobId], policy: &Policy, will_wait: bool) -> Result<()> {
         let mut sent = run.send(jobs, policy, &mut Console::default())?;
         console::remind_of_tpu(run);
         let held = run.among(jobs, Record::is_held);
@@ -132,7 +121,7 @@ impl SubmitOptions {
             sent.held = [("interrupted".to_owned(), held)].into();
         }
         if was_interrupted || sent.failure.is_none() {
-            say_held(run, &sent, "Held back");
+            say_held(run, &sent, "Held back", will_wait && !was_interrupted);
         }
         if was_interrupted && !run.among(jobs, |record| record.state.is_in_flight()).is_empty() {
             wait::say_how_to_go_on(run, "Detached");
@@ -141,9 +130,12 @@ impl SubmitOptions {
     }
 }
 
-fn say_held(run: &Run, sent: &Sent, opening: &str) {
+fn say_held(run: &Run, sent: &Sent, opening: &str, will_wait: bool) {
     for (reason, jobs) in &sent.held {
         console::say(format!("{opening} {}: {reason}", words::job_list(jobs)));
+    }
+    if will_wait {
+        return;
     }
     let wait = console::command_for("wait", run.dir());
     if sent.held.keys().any(|reason| reason.starts_with("--max-queued")) {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::Run;
 use crate::error::{Error, OnFile, Result};
+use crate::host::Progress;
 use crate::model::{JobId, SchedulerKind, State, layout};
 use crate::render::stranded_directive;
 use crate::scheduler;
@@ -14,7 +15,9 @@ impl Run {
     pub(crate) fn check_before_sending(&mut self, jobs: &[JobId]) -> Result<()> {
         let unsent = self.among(jobs, |record| record.state == State::Rendered);
         let (run, warnings) = (&self.stored, &mut self.ledger.warnings);
-        for job in &unsent {
+        let mut progress = Progress::begin();
+        for (count, job) in unsent.iter().enumerate() {
+            progress.report(|| format!("checking scripts: {count} of {}", unsent.len()));
             refuse_old_home(run, *job)?;
             let (path, kind) = (run.job_dir(*job).join(layout::JOB_SCRIPT), run.step(*job).scheduler);
             let script = text_of(&path)?;
@@ -28,6 +31,7 @@ impl Run {
                 warnings.add(Error::input(message).note(format!("at {}:{number}", path.display())));
             }
         }
+        drop(progress);
         if let Some(job) = unsent.iter().find(|job| run.step(**job).scheduler == run.manifest.scheduler) {
             scheduler::Tpu::of(run).map_or(Ok(()), |tpu| tpu.check())?;
             scheduler::of_job(run, *job).check_environment(warnings);

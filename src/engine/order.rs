@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use indexmap::IndexMap;
 
 use crate::error::{OnFile, Result};
+use crate::host::Progress;
 use crate::input::words;
 use crate::model::{JobId, State, layout};
 use crate::scheduler::{After, Header, Scheduler};
@@ -45,7 +46,9 @@ pub(super) fn arrange(
         && jobs.len() > 1
         && (scheduler.pairs_elements() || !is_needed_singly(run, jobs));
     let mut groups: IndexMap<(After, Header), Vec<Member>> = IndexMap::new();
-    for &job in jobs {
+    let mut progress = Progress::begin();
+    for (count, &job) in jobs.iter().enumerate() {
+        progress.report(|| format!("reading directives: {count} of {}", jobs.len()));
         let open: Vec<JobId> =
             run.jobs[job].needs.iter().copied().filter(|parent| records[*parent].state != State::Succeeded).collect();
         let mut header = Header::default();

@@ -43,13 +43,16 @@ impl Run {
             let error = Error::input(format!("a retry cannot change `{name}`"));
             return Err(error.help(format!("it can change {}; for more, render a new run", CHANGEABLE.join(", "))));
         }
+        if settings.is_empty() {
+            return Ok(jobs.iter().map(|job| self.stored.jobs[*job].resources.clone()).collect());
+        }
         let profile = self.stored.manifest.platform()?;
         let change = |job: &Job| {
             let mut resources = job.resources.clone();
             for (name, text) in settings {
                 resources.set(name, Some(text)).map_err(|error| error.note(format!("in --set {name}")))?;
             }
-            if !settings.is_empty() && self.stored.step(job.id).scheduler == profile.scheduler {
+            if self.stored.step(job.id).scheduler == profile.scheduler {
                 check_resources(&profile, &resources, warnings)?;
             }
             if let Some((before, limit)) = self.stored.step(job.id).warning_s.zip(resources.time_limit_s) {

@@ -57,7 +57,10 @@ impl Run {
 
     pub(crate) fn tpu_reminder(&self) -> Option<String> {
         let was_preempted = self.records().iter().any(|record| record.cause == Some(Cause::Preempted));
-        Tpu::of(&self.stored)?.reminder(was_preempted)
+        // One that no job has reached may not even exist, unless this run has asked for it.
+        let was_used = self.records().iter().any(|record| record.id.is_some() || !record.former_ids.is_empty());
+        let is_created = self.stored.manifest.tpu.as_ref()?.wanted.creation.is_some();
+        Tpu::of(&self.stored).filter(|_| was_used || is_created)?.reminder(was_preempted)
     }
 
     /// Puts the other gcloud calls around those that start jobs.

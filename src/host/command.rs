@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{interrupt, trace};
+use super::{Progress, interrupt, trace};
 use crate::error::{Error, Result, describe};
 
 #[derive(Clone)]
@@ -172,15 +172,16 @@ impl Command {
             Ok(())
         });
         let handle = expression.start().map_err(|cause| self.failed(&cause))?;
-        let deadline = Instant::now() + self.timeout;
+        let (began, mut progress) = (Instant::now(), Progress::begin());
         loop {
             let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
             if let Ok(Some(output)) = handle.wait_timeout(Duration::from_millis(100)) {
                 let (stdout, stderr) = (text(&output.stdout), text(&output.stderr));
                 return Ok(Reply { status: output.status.code(), stdout, stderr, program: name.to_owned() });
             }
+            progress.report(|| format!("waiting for `{name}`: {} s", began.elapsed().as_secs()));
             let interrupted = if self.survives_interrupt { Ok(()) } else { interrupt::check() };
-            if interrupted.is_err() || Instant::now() > deadline {
+            if interrupted.is_err() || began.elapsed() > self.timeout {
                 for group in handle.pids().into_iter().filter_map(|id| Pid::from_raw(id.try_into().ok()?)) {
                     _ = kill_process_group(group, Signal::KILL);
                 }

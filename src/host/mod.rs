@@ -3,6 +3,8 @@
 mod command;
 pub(crate) mod interrupt;
 mod place;
+pub(crate) mod progress;
+pub(crate) mod quote;
 mod ssh;
 pub(crate) mod trace;
 mod trip;
@@ -11,6 +13,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(crate) use command::{Command, Reply, Withheld};
 pub(crate) use place::{Host, Replies};
+pub(crate) use progress::Progress;
 pub(crate) use trip::{Response, Trip};
 
 /// Seconds since the epoch.

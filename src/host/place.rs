@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::ssh::Ssh;
-use super::trip::{Response, Trip, quoted};
-use super::{Command, Reply, trace};
+use super::trip::{Response, Trip};
+use super::{Command, Reply, quote, trace};
 use crate::error::{Error, Result};
 use crate::model::Remote;
 
@@ -94,7 +94,7 @@ impl Host {
             }
             None => command.clone(),
         };
-        format!("ssh {} {}", quoted(&ssh.host), quoted(&there.line()))
+        format!("ssh {} {}", quote::word(&ssh.host), quote::word(&there.line()))
     }
 
     /// Hands the terminal to `command`, which runs in `dir` beside a file of this name and text.

@@ -2,12 +2,14 @@
 
 use std::fs::{DirBuilder, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Seek;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use super::{Command, interrupt};
+use super::progress::megabytes;
+use super::{Command, Progress, interrupt};
 use crate::error::{Error, Result, describe};
 
 const OVERRIDE: &str = "JOBGEN_SSH";
@@ -66,15 +68,34 @@ impl Ssh {
         // It stays in our process group, or it could not ask for a password.
         let expression = self.command("-T", "bash -s").expression()?.stdin_file(input.map_err(failed)?);
         let expression = expression.stdout_file(output.map_err(failed)?).stderr_file(errors.map_err(failed)?);
-        let (handle, began) = (expression.start().map_err(failed)?, Instant::now());
+        let (handle, began, mut progress) = (expression.start().map_err(failed)?, Instant::now(), Progress::begin());
         while handle.wait_timeout(Duration::from_millis(100)).map_err(failed)?.is_none() {
             if interrupt::check().is_err() || patience.is_some_and(|patience| began.elapsed() > patience) {
                 _ = handle.kill();
                 return Ok(false);
             }
+            // Until the host answers, ssh may be asking for a password on the terminal.
+            if length(streams[1]) > 0 {
+                progress.report(|| self.describe_transfer(streams[0], streams[1]));
+            }
         }
         Ok(true)
     }
+
+    /// ssh shares its place in `input` with us.
+    fn describe_transfer(&self, mut input: &File, output: &File) -> String {
+        const WORTH_COUNTING: u64 = 50_000;
+        let (host, sent, to_send) = (&self.host, input.stream_position().unwrap_or(0), length(input));
+        match length(output) {
+            _ if sent < to_send => format!("sending to {host}: {} of {}", megabytes(sent), megabytes(to_send)),
+            received @ WORTH_COUNTING.. => format!("fetching from {host}: {}", megabytes(received)),
+            _ => format!("waiting for {host}"),
+        }
+    }
+}
+
+fn length(file: &File) -> u64 {
+    file.metadata().map_or(0, |facts| facts.len())
 }
 
 /// Private, on a local disk, and with a path short enough for a socket.

@@ -10,10 +10,6 @@ pub(crate) fn listen(listener: fn(&str)) {
     _ = LISTENER.set(listener);
 }
 
-pub(crate) fn is_on() -> bool {
-    LISTENER.get().is_some()
-}
-
 pub(super) fn tell(line: impl FnOnce() -> String) {
     if let Some(listener) = LISTENER.get().filter(|_| !IS_MUTED.get()) {
         listener(&line());

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::ssh::Ssh;
-use super::{Command, Reply, interrupt, trace};
+use super::{Command, Reply, interrupt, quote, trace};
 use crate::error::{Error, OnFile, Result};
 
 const FUNCTIONS: &str = include_str!("../../templates/remote.sh");
@@ -44,12 +44,6 @@ pub(crate) struct Frame {
     pub(crate) bytes: Vec<u8>,
 }
 
-/// Any text as one bash word.
-pub(crate) fn quoted(text: &str) -> String {
-    let is_plain = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/-_.".contains(c));
-    if is_plain { text.to_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
-}
-
 impl Trip {
     pub(crate) fn new() -> Self {
         let mark = format!("jobgen-{:016x}", RandomState::new().hash_one(()));
@@ -60,7 +54,7 @@ impl Trip {
     /// `words` are quoted.
     pub(crate) fn call<S: AsRef<str>>(&mut self, function: &str, words: impl IntoIterator<Item = S>) {
         self.calls.push_str(function);
-        words.into_iter().for_each(|word| _ = write!(self.calls, " {}", quoted(word.as_ref())));
+        words.into_iter().for_each(|word| _ = write!(self.calls, " {}", quote::word(word.as_ref())));
         self.calls.push('\n');
     }
 
@@ -84,8 +78,8 @@ impl Trip {
         self.lines.push(command.clone().dir(dir).line());
         self.patience = self.patience.map(|patience| patience + command.timeout);
         let input = match command.input_file {
-            Some(name) => format!("cat -- {}", quoted(&dir.join(name).to_string_lossy())),
-            None => format!("printf %s {}", quoted(&String::from_utf8_lossy(&command.input))),
+            Some(name) => format!("cat -- {}", quote::word(&dir.join(name).to_string_lossy())),
+            None => format!("printf %s {}", quote::word(&String::from_utf8_lossy(&command.input))),
         };
         let place = [dir.to_string_lossy().into_owned(), command.program().to_owned()];
         let limit = ["timeout".to_owned(), "--kill-after=5".to_owned(), command.timeout.as_secs().to_string()];

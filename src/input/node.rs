@@ -96,10 +96,16 @@ impl Node {
         parse(&self.string()?).map_err(|error| error.at(Some(self.origin.excerpt())))
     }
 
-    pub(crate) fn one_of(&self, what: &str, choices: &[&str]) -> Result<usize> {
-        let word = self.string()?;
-        let unknown = || self.error(format!("unknown {what} `{word}`")).help(words::suggest(&word, choices));
-        choices.iter().position(|choice| *choice == word).ok_or_else(unknown)
+    /// The meaning of whichever of the words in `choices` this is.
+    pub(crate) fn choice<T: Copy>(&self, what: &str, choices: &[(&str, T)]) -> Result<T> {
+        let (word, known) = (self.string()?, choices.iter().map(|(name, _)| name));
+        let unknown = || self.error(format!("unknown {what} `{word}`")).help(words::suggest(&word, known));
+        choices.iter().find(|(name, _)| *name == word).map(|(_, meaning)| *meaning).ok_or_else(unknown)
+    }
+
+    /// The same, for words that stand for themselves.
+    pub(crate) fn one_of(&self, what: &str, words: &[&str]) -> Result<String> {
+        self.choice(what, &words.iter().map(|word| (*word, *word)).collect::<Vec<_>>()).map(str::to_owned)
     }
 
     /// The items of a list; a lone value counts as a list of one.

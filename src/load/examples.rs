@@ -11,9 +11,12 @@ static EXAMPLES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples");
 
 pub(crate) const HELLO: &str = "hello";
 
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    EXAMPLES.dirs().filter_map(|dir| dir.path().to_str())
+}
+
 /// An example's files, each with its path inside the example.
 pub(crate) fn files(name: &str) -> Result<Vec<(&'static Path, &'static [u8])>> {
-    let names = || EXAMPLES.dirs().map(|dir| dir.path().to_string_lossy());
     let example = EXAMPLES.dirs().find(|dir| dir.path() == Path::new(name));
     let example =
         example.ok_or_else(|| Error::input(format!("unknown example `{name}`")).help(words::suggest(name, names())))?;

@@ -27,18 +27,16 @@ pub(crate) enum Runtime {
 
 impl Container {
     pub(super) fn read(node: &Node) -> Result<Self> {
-        const RUNTIMES: [Runtime; 4] = [Runtime::Apptainer, Runtime::Singularity, Runtime::Docker, Runtime::Podman];
+        use Runtime::{Apptainer, Docker, Podman, Singularity};
         if !node.is_map() {
             return Ok(Self { image: Some(node.text()?), ..Self::default() });
         }
         let fields = node.fields(&["image", "runtime", "gpu", "bind", "args"])?;
-        let runtime = |node: &Node| node.one_of("runtime", &["apptainer", "singularity", "docker", "podman"]);
+        let runtimes = [("apptainer", Apptainer), ("singularity", Singularity), ("docker", Docker), ("podman", Podman)];
         Ok(Self {
             image: fields.text("image")?,
-            runtime: fields.read("runtime", runtime)?.map(|index| RUNTIMES[index]),
-            gpu: fields.read("gpu", |node| {
-                node.one_of("kind of GPU", &["nvidia", "amd", "habana", "none"]).and(node.string())
-            })?,
+            runtime: fields.read("runtime", |node| node.choice("runtime", &runtimes))?,
+            gpu: fields.read("gpu", |node| node.one_of("kind of GPU", &["nvidia", "amd", "habana", "none"]))?,
             binds: fields.texts("bind")?,
             arguments: fields.texts("args")?,
         })

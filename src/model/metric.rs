@@ -37,8 +37,17 @@ pub(crate) enum Reduce {
 
 impl Reduce {
     fn read(node: &Node) -> Result<Self> {
-        let all = [Self::Last, Self::First, Self::Min, Self::Max, Self::Mean, Self::Sum, Self::Count, Self::Std];
-        Ok(all[node.one_of("reduction", &["last", "first", "min", "max", "mean", "sum", "count", "std"])?])
+        let all = [
+            ("last", Self::Last),
+            ("first", Self::First),
+            ("min", Self::Min),
+            ("max", Self::Max),
+            ("mean", Self::Mean),
+            ("sum", Self::Sum),
+            ("count", Self::Count),
+            ("std", Self::Std),
+        ];
+        node.choice("reduction", &all)
     }
 }
 

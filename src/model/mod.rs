@@ -1,5 +1,6 @@
 //! What a job file, a profile and a run are, apart from how they are found or stored.
 
+pub(crate) mod columns;
 mod container;
 pub(crate) mod dialect;
 mod job;

@@ -105,7 +105,7 @@ impl Profile {
             description: fields.read("description", Node::string)?.unwrap_or_default().trim().to_owned(),
             is_abstract: fields.parsed("abstract", units::switch)?.unwrap_or(false),
             scheduler,
-            accelerator: fields.read("accelerator", |node| choice(node, "accelerator", &ACCELERATORS))?,
+            accelerator: fields.read("accelerator", |node| node.one_of("accelerator", &ACCELERATORS))?,
             arch: fields.read("arch", Node::string)?,
             queues: fields.map("queues", |queue, node| {
                 Ok((queue.to_owned(), Limits::read(node.fields(&LIMIT_KEYS)?, &limits)?))
@@ -119,7 +119,7 @@ impl Profile {
             })?,
             remote: fields.read("remote", RemoteKeys::read)?.unwrap_or_default(),
             max_array_size: fields.parsed("max_array_size", |text| units::count(text, 0))?,
-            requires: fields.list("requires", |node| choice(node, "resource", &Resources::NAMES))?,
+            requires: fields.list("requires", |node| node.one_of("resource", &Resources::NAMES))?,
             grace_s: fields.parsed("grace", units::wait_seconds)?.unwrap_or(USUAL_GRACE_S),
             power: fields.texts("power")?,
             defaults: fields.get("defaults").cloned().unwrap_or_else(|| Node::empty_map(&tree.origin)),
@@ -147,7 +147,7 @@ impl Profile {
 impl Limits {
     /// What `fields` leaves out is as in `wider`.
     fn read(fields: Fields<'_>, wider: &Self) -> Result<Self> {
-        let mut second_hand = fields.list("second_hand", |node| choice(node, "limit", &LIMIT_KEYS[..7]))?;
+        let mut second_hand = fields.list("second_hand", |node| node.one_of("limit", &LIMIT_KEYS[..7]))?;
         second_hand.extend(wider.second_hand.iter().filter(|key| fields.get(key).is_none()).cloned());
         Ok(Self {
             cpus_per_node: fields.parsed("cpus_per_node", units::positive)?.or(wider.cpus_per_node),
@@ -162,8 +162,4 @@ impl Limits {
             max_queued: fields.parsed("max_queued", units::positive)?,
         })
     }
-}
-
-fn choice(node: &Node, what: &str, choices: &[&str]) -> Result<String> {
-    node.one_of(what, choices).map(|index| choices[index].to_owned())
 }

@@ -37,8 +37,8 @@ impl Profiler {
         let name = node
             .fields(&["name", "args", "delay", "duration", "stop", "attempts", "version", "fallback"])?
             .required("name")?;
-        let kind = [Nsys, Rocprof, Rocprofv3, Cupti, Tpu]
-            [name.one_of("profiler", &["nsys", "rocprof", "rocprofv3", "cupti", "tpu"])?];
+        let kinds = [("nsys", Nsys), ("rocprof", Rocprof), ("rocprofv3", Rocprofv3), ("cupti", Cupti), ("tpu", Tpu)];
+        let kind = name.choice("profiler", &kinds)?;
         let keys: &[&str] = match kind {
             Nsys => &["name", "args", "delay", "duration", "stop"],
             Rocprof | Rocprofv3 => &["name", "args"],

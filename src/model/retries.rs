@@ -23,16 +23,20 @@ pub(crate) enum Cause {
 
 impl Retries {
     pub(super) fn read(node: &Node) -> Result<Self> {
-        const CAUSES: [Cause; 4] = [Cause::Timeout, Cause::NodeFailure, Cause::Preempted, Cause::Failed];
-        const NAMES: [&str; 4] = ["timeout", "node_failure", "preempted", "failed"];
+        const CAUSES: [(&str, Cause); 4] = [
+            ("timeout", Cause::Timeout),
+            ("node_failure", Cause::NodeFailure),
+            ("preempted", Cause::Preempted),
+            ("failed", Cause::Failed),
+        ];
         // A program that failed would most likely fail again.
-        let usual = CAUSES[..3].to_vec();
+        let usual = vec![Cause::Timeout, Cause::NodeFailure, Cause::Preempted];
         let count = |node: &Node| units::count(&node.string()?, 0).map_err(|error| error.or_at(node.origin.excerpt()));
         if !node.is_map() {
             return Ok(Self { max: count(node)?, after: usual });
         }
         let fields = node.fields(&["max", "after"])?;
-        let after = fields.list("after", |cause| Ok(CAUSES[cause.one_of("cause", &NAMES)?]))?;
+        let after = fields.list("after", |cause| cause.choice("cause", &CAUSES))?;
         Ok(Self {
             max: count(fields.required("max")?)?,
             after: if fields.get("after").is_some() { after } else { usual },

@@ -55,13 +55,27 @@ pub(crate) enum Measures {
 
 impl Sampler {
     pub(crate) fn read(name: &str, node: &Node) -> Result<Self> {
-        const UNITS: [&str; 8] = ["W", "mW", "uW", "kW", "J", "mJ", "uJ", "Wh"];
-        const SCALES: [f64; 8] = [1.0, 1e-3, 1e-6, 1e3, 1.0, 1e-3, 1e-6, 3600.0];
-        const COVERS: [Measures; 5] = [Measures::Node, Measures::Module, Measures::Gpu, Measures::Cpu, Measures::Other];
+        /// Each with its factor, and whether it is one of energy.
+        const UNITS: [(&str, (f64, bool)); 8] = [
+            ("W", (1.0, false)),
+            ("mW", (1e-3, false)),
+            ("uW", (1e-6, false)),
+            ("kW", (1e3, false)),
+            ("J", (1.0, true)),
+            ("mJ", (1e-3, true)),
+            ("uJ", (1e-6, true)),
+            ("Wh", (3600.0, true)),
+        ];
+        const PARTS: [(&str, Measures); 5] = [
+            ("node", Measures::Node),
+            ("module", Measures::Module),
+            ("gpu", Measures::Gpu),
+            ("cpu", Measures::Cpu),
+            ("other", Measures::Other),
+        ];
         let fields = node.fields(&KEYS)?;
-        let unit = fields.read("unit", |node| node.one_of("unit", &UNITS))?.unwrap_or(0);
-        let measures =
-            fields.read("measures", |node| node.one_of("part", &["node", "module", "gpu", "cpu", "other"]))?;
+        let (scale, is_counter) = fields.read("unit", |node| node.choice("unit", &UNITS))?.unwrap_or(UNITS[0].1);
+        let measures = fields.read("measures", |node| node.choice("part", &PARTS))?.unwrap_or(Measures::Other);
         let interval_s = fields.parsed("interval", units::wait_seconds)?.unwrap_or(1.0);
         if interval_s < 0.01 {
             return Err(fields.required("interval")?.error("an interval is at least 10ms"));
@@ -69,14 +83,7 @@ impl Sampler {
         let command = fields.required("command")?.text()?;
         let patterns = fields.required("pattern")?.items().iter().map(pattern).collect::<Result<_>>()?;
         Ok(Self {
-            format: SampleFormat {
-                name: name.to_owned(),
-                measures: measures.map_or(Measures::Other, |index| COVERS[index]),
-                interval_s,
-                patterns,
-                is_counter: !UNITS[unit].ends_with('W'),
-                scale: SCALES[unit],
-            },
+            format: SampleFormat { name: name.to_owned(), measures, interval_s, patterns, is_counter, scale },
             command,
             once: fields.text("once")?,
             looping: fields.text("loop")?,

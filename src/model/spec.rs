@@ -1,9 +1,8 @@
 //! A job file after its layers are merged, checked for shape but not yet evaluated.
 
+use super::columns::{ENERGY_COLUMNS, JOB_COLUMNS};
 use super::dialect::Directive;
-use super::{
-    Container, Metric, Profiler, Resources, Retries, RunFacts, SchedulerKind, Signal, Variable, compile_pattern,
-};
+use super::{Container, Job, Metric, Profiler, Resources, Retries, SchedulerKind, Signal, Variable, compile_pattern};
 use crate::error::Result;
 use crate::input::{Engine, Fields, Node, Text, units, words};
 
@@ -44,25 +43,6 @@ pub(crate) const KEYS: [&str; 31] = [
 
 /// The keys under which a job adds to what the platform has, instead of replacing it.
 pub(crate) const ADDED_TO_PLATFORM: [&str; 6] = ["modules", "before", "after", "setup", "reset", "container"];
-
-/// Columns of the result table, and names in templates, that a parameter or metric cannot take.
-const TAKEN_NAMES: [&str; 15] = [
-    "run",
-    "step",
-    "id",
-    "attempt",
-    "state",
-    "reason",
-    "exit_code",
-    "scheduler_id",
-    "runtime_s",
-    "energy_wh",
-    "energy_scope",
-    "mean_power_w",
-    "peak_power_w",
-    "time_limit_s",
-    "memory_per_node_mib",
-];
 
 const USUAL_HOOK_TIMEOUT_S: u64 = 600;
 
@@ -214,13 +194,13 @@ fn variables(node: &Node) -> Result<Vec<Variable>> {
 
 fn check_name(name: &str, node: &Node, what: &str) -> Result<()> {
     let error = |problem: &str| node.origin.key().error(format!("a {what} cannot be named `{name}`: {problem}"));
-    let built_in = TAKEN_NAMES.iter().chain(&RunFacts::NAMES).chain(&RunFacts::JOB_NAMES).chain(&[REPETITION]);
+    let mut built_in = Job::stored_names().chain(JOB_COLUMNS).chain(ENERGY_COLUMNS);
     if !words::is_identifier(name) {
         Err(error("a name has letters, digits and `_`, and does not start with a digit"))
     } else if Resources::NAMES.contains(&name) {
         let hint = if what == "parameter" { "move it under `resources`, or rename it" } else { "rename it" };
         Err(error("that is a resource").help(hint))
-    } else if Engine::is_keyword(name) || built_in.into_iter().any(|taken| *taken == name) {
+    } else if Engine::is_keyword(name) || built_in.any(|taken| taken == name) {
         Err(error("jobgen uses that name itself").help(format!("rename it, say to `my_{name}`")))
     } else {
         Ok(())

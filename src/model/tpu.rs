@@ -71,8 +71,12 @@ impl Tpu {
     pub(crate) fn read(node: &Node) -> Result<Self> {
         let fields = node.fields(&[&KEYS[..], &CREATION_KEYS].concat())?;
         let name_rule = "lower-case letters, digits and `-`, from a letter on, and at most 50";
-        let bucket =
-            word(fields, "bucket", r"(gs://)?[a-z0-9][a-z0-9._-]+(/[\w.-]+)*/?", "gs://BUCKET or gs://BUCKET/FOLDER")?;
+        let bucket = word(
+            fields,
+            "bucket",
+            r"(gs://)?[a-z0-9][a-z0-9._-]{2,}(/[\w.-]+)*/?",
+            "gs://BUCKET or gs://BUCKET/FOLDER, with a BUCKET of three or more lower-case letters, digits, `.`, `_` and `-`",
+        )?;
         let dir = word(fields, "dir", r"(/[\w-][\w.-]*)+/?", "an absolute path of letters, digits, `.`, `_` and `-`")?;
         Ok(Self {
             name: word(fields, "name", "[a-z]([a-z0-9-]{0,48}[a-z0-9])?", name_rule)?,
@@ -147,8 +151,10 @@ impl Creation {
             Err(_) => units::time_limit(text).map(Some),
         };
         let unattended = |node: &Node| {
-            let index = node.one_of("choice", &["save", "discard", "keep"])?;
-            Ok([Unattended::Save, Unattended::Discard, Unattended::Keep][index])
+            node.choice(
+                "choice",
+                &[("save", Unattended::Save), ("discard", Unattended::Discard), ("keep", Unattended::Keep)],
+            )
         };
         Ok(Some(Self {
             accelerator,

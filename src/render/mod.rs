@@ -12,16 +12,15 @@ mod lexer;
 mod monitors;
 mod needs;
 mod profiler;
-mod quote;
 mod review;
 mod scripts;
 mod success;
 mod tpu;
 
+pub(crate) use crate::host::quote::{self, word};
 pub(crate) use created::Created;
 pub(crate) use files::{Content, Entry};
 pub(crate) use layouts::runner_script;
-pub(crate) use quote::word;
 pub(crate) use review::stranded_directive;
 pub(crate) use scripts::{Folder, Renderer};
 pub(crate) use tpu::run_scripts as tpu_scripts;

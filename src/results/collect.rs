@@ -13,24 +13,10 @@ use crate::error::{Error, Result};
 use crate::host::{self, interrupt};
 use crate::input::{Engine, Scope, Template, value, words};
 use crate::load::paths;
+use crate::model::columns::{ENERGY_COLUMNS, JOB_COLUMNS};
 use crate::model::{Job, JobId, State, layout};
 use crate::store::job_files::{self, Done};
 use crate::store::{Record, Step};
-
-pub(super) const JOB_COLUMNS: [&str; 11] = [
-    "run",
-    "platform",
-    "variants",
-    "step",
-    "id",
-    "attempt",
-    "state",
-    "reason",
-    "exit_code",
-    "scheduler_id",
-    "runtime_s",
-];
-pub(super) const ENERGY_COLUMNS: [&str; 4] = ["energy_wh", "energy_scope", "mean_power_w", "peak_power_w"];
 
 pub(super) struct Collector<'a> {
     pub(super) run: &'a Run,
@@ -203,6 +189,7 @@ fn measure_energy(reading: &mut Reading<'_>, step: &Step) -> Vec<String> {
     reading.row.extend(ENERGY_COLUMNS.map(str::to_owned).into_iter().zip(cells));
 
     let (resources, gpus) = (&reading.job.resources, energy.most_gpus_per_node);
+    let ranks = resources.ranks_per_node().unwrap_or(resources.task_count()) as usize;
     let mut warnings = std::mem::take(&mut energy.warnings);
     match (scope, resources.gpus_per_node.filter(|asked| (*asked as usize) < gpus)) {
         _ if resources.exclusive == Some(true) => {}
@@ -211,6 +198,10 @@ fn measure_energy(reading: &mut Reading<'_>, step: &Step) -> Vec<String> {
         (Some(_), Some(asked)) => {
             warnings.push(format!("the energy covers {gpus} GPUs per node, but the job asked for {asked}"));
         }
+        (Some(_), None) if resources.gpus_per_node.is_none() && ranks < gpus => warnings.push(format!(
+            "the energy covers {gpus} GPUs per node, more than the job has ranks there; if it uses them all, set \
+             `gpus_per_node` or `exclusive: true`"
+        )),
         _ => {}
     }
     reading.energy = energy;

@@ -11,7 +11,7 @@ use super::reduce::{Reducer, tidy};
 use super::scan::{scan, scan_json};
 use crate::error::{Error, Result};
 use crate::input::{Engine, Scope, Template, value, words};
-use crate::model::{Metric, MetricSource, Reduce, layout};
+use crate::model::{Metric, MetricSource, Reduce, State, layout};
 
 /// The results that a `value` may use besides other metrics.
 const MEASURED: [&str; 5] = ["runtime_s", "exit_code", "energy_wh", "mean_power_w", "peak_power_w"];
@@ -101,8 +101,11 @@ impl Metrics {
         row: &mut Row,
         complain: &mut dyn FnMut(&str, String),
     ) {
+        // Work that was cut short would come out as the fastest and thriftiest of all.
+        let is_partial =
+            |name: &str| ["runtime_s", "energy_wh"].contains(&name) && row["state"] != State::Succeeded.name();
         for name in MEASURED {
-            scope.insert(name, &row.get(name));
+            scope.insert(name, &row.get(name).filter(|_| !is_partial(name)));
         }
         let searches = self.search_logs(engine, scope, places);
         for ((name, reader), search) in self.0.iter().zip(searches) {

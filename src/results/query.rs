@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::Condition;
-use super::collect::{Collector, ENERGY_COLUMNS, JOB_COLUMNS, Reading};
+use super::collect::{Collector, Reading};
 use super::sheet::{Column, Role, Sheet};
 use crate::engine::{Observer, Run};
 use crate::error::{Error, Result};
 use crate::host::interrupt;
+use crate::model::columns::{ENERGY_COLUMNS, JOB_COLUMNS};
 use crate::model::{Job, JobId};
 
 pub(crate) struct Query<'a> {

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Stored;
 use crate::error::{Error, OnFile, Result};
-use crate::host::{Command, Response, Trip};
+use crate::host::{Command, Progress, Response, Trip};
+use crate::input::words;
 use crate::load::paths::without_dots;
 use crate::model::{JobId, layout};
 
@@ -214,7 +215,7 @@ impl Stored {
     }
 
     fn unpack(&self, archive: &mut impl Read, stamps: &HashMap<&str, &str>, has_changed: &mut bool) -> Result<()> {
-        let mut archive = tar::Archive::new(archive);
+        let (mut archive, mut progress) = (tar::Archive::new(archive), Progress::begin());
         // Whether all has arrived is told by the frame that follows.
         for mut entry in archive.entries().into_iter().flatten().map_while(io::Result::ok) {
             let Some(name) = entry.path().ok().filter(|_| entry.header().entry_type().is_file()).map(PathBuf::from)
@@ -222,6 +223,7 @@ impl Stored {
                 continue;
             };
             let (path, size, mode) = (self.local_path(&name), entry.size(), entry.header().mode().unwrap_or(0o644));
+            progress.report(|| format!("unpacking {}", words::one_line(&name.to_string_lossy())));
             let key = name.to_string_lossy().replace('\n', "\x01");
             if self.land(&path, &mut entry, size, mode)?
                 && let Some(stamp) = stamps.get(&*key)

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use super::scribes::Scribes;
 use super::{Manifest, runs};
 use crate::error::{Error, OnFile, Result};
+use crate::host::Progress;
+use crate::input::words;
 use crate::model::{Job, JobId, layout};
 use crate::render::{Content, Entry};
 
@@ -110,7 +112,10 @@ impl Staging {
             inside = Path::new(layout::SHARED_FILES).join(format!(".{}", self.shared.len())).join(name);
         }
         create_parent(&self.draft.join(&inside))?;
-        copy(source, &self.draft.join(&inside), false, &self.draft)?;
+        let mut progress = Progress::begin();
+        let mut report =
+            |file: &Path| progress.report(|| format!("copying {}", words::one_line(&file.to_string_lossy())));
+        copy(source, &self.draft.join(&inside), false, &self.draft, &mut report)?;
         self.shared.insert(source.to_owned(), inside.clone());
         Ok(inside)
     }
@@ -151,7 +156,7 @@ fn write_job(draft: &Path, id: JobId, entries: &[Entry]) -> Result<()> {
         }
         match &entry.content {
             Content::Text { text, executable } => write(&path, text.as_bytes(), *executable)?,
-            Content::Copy(source) => copy(source, &path, true, draft)?,
+            Content::Copy(source) => copy(source, &path, true, draft, &mut |_| ())?,
             Content::Link(target) | Content::Shared(target) => symlink(target, &path).on_file("create", &path)?,
         }
     }
@@ -172,7 +177,8 @@ fn write(path: &Path, bytes: &[u8], executable: bool) -> Result<()> {
 }
 
 /// Follows links, since their targets may change after the render. Folders stay writable, so that `rm -r` works.
-fn copy(source: &Path, target: &Path, writable: bool, draft: &Path) -> Result<()> {
+fn copy(source: &Path, target: &Path, writable: bool, draft: &Path, report: &mut dyn FnMut(&Path)) -> Result<()> {
+    report(source);
     let facts = source.metadata().on_file("read", source)?;
     if facts.is_file() {
         let mode = facts.permissions().mode();
@@ -189,7 +195,7 @@ fn copy(source: &Path, target: &Path, writable: bool, draft: &Path) -> Result<()
     for entry in source.read_dir().on_file("read", source)? {
         let name = entry.on_file("read", source)?.file_name();
         if name != layout::RUNS {
-            copy(&source.join(&name), &target.join(&name), writable, draft)?;
+            copy(&source.join(&name), &target.join(&name), writable, draft, report)?;
         }
     }
     Ok(())

@@ -10,11 +10,31 @@ use flate2::write::GzEncoder;
 
 use super::Stored;
 use crate::error::{Error, OnFile, Result};
-use crate::host::{self, Trip, interrupt};
+use crate::host::{self, Progress, Trip, interrupt, progress};
 use crate::model::{JobId, layout};
 
 /// A path in the run, and its stamp.
 type Item = (PathBuf, String);
+
+/// Reports what is packed, of which one file can be most.
+struct Counted<W> {
+    inner: W,
+    bytes: u64,
+    progress: Progress,
+}
+
+impl<W: Write> Write for Counted<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.inner.write(bytes)?;
+        self.bytes += count as u64;
+        self.progress.report(|| format!("packing: {}", progress::megabytes(self.bytes)));
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
 
 impl Stored {
     /// Makes sure that the host has the run, and the present text of these jobs. A local run is where it runs.
@@ -91,7 +111,8 @@ impl Stored {
     }
 
     fn pack(&self, items: &[Item], output: &mut dyn Write) -> Result<()> {
-        let mut archive = tar::Builder::new(GzEncoder::new(io::BufWriter::new(output), Compression::fast()));
+        let inner = GzEncoder::new(io::BufWriter::new(output), Compression::fast());
+        let mut archive = tar::Builder::new(Counted { inner, bytes: 0, progress: Progress::begin() });
         archive.follow_symlinks(false);
         for (path, _) in items {
             interrupt::check()?;
@@ -102,7 +123,7 @@ impl Stored {
         header.set_size(origin.len() as u64);
         header.set_mode(0o644);
         let packed = archive.append_data(&mut header, layout::UPLOADED_FROM, origin.as_bytes());
-        packed.and_then(|()| archive.into_inner()?.finish()?.flush()).on_file("write in", &self.dir)
+        packed.and_then(|()| archive.into_inner()?.inner.finish()?.flush()).on_file("write in", &self.dir)
     }
 
     /// The files, links and empty folders below `inside`, without what is this machine's own.

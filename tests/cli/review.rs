@@ -32,6 +32,15 @@ fn submit_says_that_the_job_file_has_changed() {
 }
 
 #[test]
+fn retry_says_that_the_job_file_has_changed() {
+    let sandbox = Sandbox::with_job("command: 'false'");
+    sandbox.jobgen("run").exits(1);
+    sandbox.write("jobgen.yaml", "command: 'true'");
+    sandbox.jobgen("retry --state timeout").ok().says("Nothing to retry: no job is selected");
+    sandbox.jobgen("retry --wait").exits(1).says("jobgen.yaml has changed since");
+}
+
+#[test]
 fn waiting_warns_once_of_a_job_that_cannot_start() {
     let mut sandbox = idle_job("platform: slurm");
     let stand_ins = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-ins/slurm");

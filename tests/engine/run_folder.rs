@@ -110,6 +110,7 @@ fn a_copy_leaves_the_originals_jobs_alone() {
         sandbox.jobgen("submit copy").ok().says("Nothing is left to submit");
         sandbox.jobgen("wait copy").exits(1);
         sandbox.jobgen("logs copy --follow").ok();
+        sandbox.jobgen("status copy --watch").ok();
         open_gate(&sandbox);
         sandbox.jobgen("wait").ok();
         assert_each_ran_once(&sandbox, 2);

@@ -42,3 +42,20 @@ fn nothing_is_public_by_accident() {
         "Error Options Plan Project Run State dir exit_code is_final load main open plan render status submit wait"
     );
 }
+
+#[test]
+fn a_module_uses_only_those_above_it_in_the_manual() {
+    let root = env!("CARGO_MANIFEST_DIR");
+    let manual = fs::read_to_string(format!("{root}/docs/architecture.md")).unwrap();
+    let table = manual.split("| In `src/` |").nth(1).unwrap().split("\n\n").next().unwrap();
+    let row = Regex::new(r"(?m)^\| `(\w+)").unwrap();
+    let layers: Vec<String> = row.captures_iter(table).map(|found| found[1].to_owned()).collect();
+    let rank = |name: &str| layers.iter().position(|layer| layer == name).unwrap_or_else(|| panic!("no row: {name}"));
+    let reference = Regex::new(r"\bcrate::(\w+)").unwrap();
+    for path in glob::glob(&format!("{}/src/**/*.rs", glob::Pattern::escape(root))).unwrap().map(Result::unwrap) {
+        let own = path.strip_prefix(format!("{root}/src")).unwrap().iter().next().unwrap().to_str().unwrap();
+        for used in reference.captures_iter(&fs::read_to_string(&path).unwrap()) {
+            assert!(rank(&used[1]) <= rank(own.trim_end_matches(".rs")), "{} uses {}", path.display(), &used[0]);
+        }
+    }
+}

@@ -8,3 +8,4 @@ mod old_bash;
 mod schema;
 mod schema_keys;
 mod shell;
+mod terminal;

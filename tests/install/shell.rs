@@ -32,6 +32,10 @@ fn bash_completes_commands_and_flags() {
     };
     assert_eq!(complete("jobgen sub"), "submit\n");
     assert_eq!(complete("jobgen submit --dry"), "--dry-run\n");
+    assert_eq!(complete("jobgen render -p sat"), "satori satori-slurm\n");
+    assert_eq!(complete("jobgen platforms show pol"), "polaris\n");
+    assert_eq!(complete("jobgen init sat"), "satori-energy\n");
+    assert_eq!(complete("jobgen retry --state ti"), "timeout\n");
     for shell in ["zsh", "fish"] {
         sandbox.jobgen(&format!("completions {shell}")).ok().prints("dry-run");
     }
@@ -42,9 +46,10 @@ fn bash_completes_commands_and_flags() {
 fn every_command_has_a_man_page_with_its_example() {
     let sandbox = Sandbox::new();
     sandbox.jobgen("man pages/man1").ok();
-    assert!(sandbox.read("pages/man1/jobgen.1").contains("Exit status"));
+    assert!(sandbox.read("pages/man1/jobgen.1").contains("EXIT STATUS"));
     for name in commands(&sandbox).iter().filter(|name| *name != "help") {
-        assert!(sandbox.read(format!("pages/man1/jobgen-{name}.1")).contains(&format!("  jobgen {name}")), "{name}");
+        let page = sandbox.read(format!("pages/man1/jobgen-{name}.1"));
+        assert!(page.contains(&format!(".SH EXAMPLES\njobgen {name}")), "{page}");
     }
     sandbox.jobgen("man pages/man1/jobgen.1").exits(2).says("cannot create");
 }

@@ -60,7 +60,7 @@ fn on_node_checks_where_the_job_would_run() {
     let sandbox = Cluster::Cgroup.sandbox("{resources: {nodes: [2, 3]}, monitors: [nvidia-smi], command: touch ~/ran}");
     sandbox.install("nvidia-smi", r#"[[ $(uname -n) == n? ]] && echo "0, 250, 1, 1""#);
     assert_eq!(check(&sandbox.jobgen("doctor -p slurm --json").ok(), "samplers")["result"], "unsure");
-    sandbox.jobgen("doctor -p slurm --on-node").ok().prints("250 W");
+    sandbox.jobgen("doctor -p slurm --on-node").ok().prints("250 W").says("The checks ran on n");
     sandbox.bash("[[ ! -e ~/ran ]]").ok();
     // The check's own run must not become the one that `jobgen submit` sends.
     sandbox.jobgen("status").exits(2).says("there is no run");
@@ -80,4 +80,11 @@ steps:
     sandbox.bash(r#"mkdir -p ~/where/bin; echo 'echo "in ${SLURM_JOB_ID:+a job}."' >~/where/bin/activate"#).ok();
     let outcome = sandbox.jobgen("doctor -p slurm --on-node").ok().prints("unsure  build: conda and venv");
     outcome.prints("install: conda and venv: in .").prints("run: conda and venv: in a job.");
+}
+
+#[test]
+fn a_profiler_that_setup_may_install_is_only_unsure() {
+    let sandbox = Sandbox::with_job("{profiler: rocprofv3, command: date, variants: {installs: {setup: date}}}");
+    sandbox.jobgen("doctor").exits(1).prints("FAILED  rocprofv3");
+    sandbox.jobgen("doctor --variant installs").ok().prints("unsure  rocprofv3");
 }

@@ -81,7 +81,7 @@ impl SchedulerKind {
     pub(crate) const ALL: [Self; 6] = [Self::Direct, Self::Slurm, Self::Lsf, Self::Cobalt, Self::Pbs, Self::Tpu];
 
     pub(super) fn read(node: &Node) -> Result<Self> {
-        Ok(Self::ALL[node.one_of("scheduler", &Self::ALL.map(Self::name))?])
+        node.choice("scheduler", &Self::ALL.map(|kind| (kind.name(), kind)))
     }
 
     pub(crate) fn name(self) -> &'static str {

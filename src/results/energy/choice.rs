@@ -9,7 +9,7 @@ use crate::model::SampleFormat;
 use crate::model::sampler::Measures;
 
 /// A warning of something that may well be meant.
-pub(crate) const ADDED: &str =
+pub(crate) const ADDED_TO_OTHERS: &str =
     "it has `measures: other`, the default, so it is added to the other samplers; set `measures` if it overlaps them";
 
 fn includes(wider: Measures, part: Measures) -> bool {
@@ -64,7 +64,7 @@ pub(super) fn choose(
         }
         partitions::count_once(&mut measured, AMD_SAMPLERS.contains(&format.name.as_str()));
         node.warnings.extend(coverage.warnings().iter().chain(&measured.warnings).map(|warning| named(warning)));
-        others.extend((format.measures == Measures::Other).then(|| named(ADDED)));
+        others.extend((format.measures == Measures::Other).then(|| named(ADDED_TO_OTHERS)));
         node.peak_w = measured.peak_w.filter(|_| node.devices.is_empty());
         node.devices.append(&mut measured.devices);
         node.covered.push(format.measures);

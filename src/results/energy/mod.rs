@@ -16,7 +16,7 @@ mod tests;
 mod timeline;
 mod trace;
 
-pub(crate) use choice::ADDED;
+pub(crate) use choice::ADDED_TO_OTHERS;
 pub(crate) use job::{JobEnergy, of_job};
 pub(crate) use logs::{Report, of_files};
 
