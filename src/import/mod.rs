@@ -4,6 +4,7 @@ mod document;
 mod findings;
 #[cfg(test)]
 mod fuzz;
+mod holes;
 mod jube;
 mod python;
 mod scalar;
@@ -18,9 +19,6 @@ use regex::Regex;
 use crate::error::{Error, OnFile, Result};
 use crate::input::{Source, units, yaml};
 use findings::Findings;
-
-/// Stands before and after the name of a JUBE parameter whose value is left open. Unicode keeps it for such uses.
-const HOLE: char = '\u{fdd0}';
 
 pub(crate) struct Imported {
     pub(crate) text: String,

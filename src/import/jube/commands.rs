@@ -4,12 +4,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::element::Element;
+use super::element::{Element, listed};
 use super::spelling::Condition;
 use super::writer::Writer;
-use super::{files, holes, parameter};
+use super::{files, parameter};
 use crate::import::document::{Entry, Value};
+use crate::import::holes;
 use crate::input::units;
+use crate::model::layout::{STDERR, STDOUT};
+use crate::render::word;
 
 const LAST_OF_A_PIPE: &str = "set +o pipefail  # as in JUBE, only the last command of a pipe counts";
 
@@ -26,7 +29,7 @@ impl Writer<'_> {
     /// The keys that say what the job does.
     pub(super) fn work(&mut self) -> Vec<Entry> {
         let step = self.step;
-        let (listed, preparation) = self.preparation();
+        let (copied, preparation) = self.preparation();
         let mut before = self.links_to_parents();
         before.extend(preparation);
         let operations: Vec<&Element> = step.element.all("do").collect();
@@ -46,7 +49,7 @@ impl Writer<'_> {
             after.insert(0, LAST_OF_A_PIPE.to_owned());
         }
         let mut entries: Vec<Entry> =
-            (!listed.is_empty()).then(|| Entry::new("files", Value::List(listed))).into_iter().collect();
+            (!copied.is_empty()).then(|| Entry::new("files", Value::List(copied))).into_iter().collect();
         entries.extend(self.workdir().map(|folder| Entry::text("workdir", folder)));
         let Some(submission) = &step.submission else {
             entries.push(Entry::text("command", text_of(&before).unwrap_or_else(|| "true".to_owned())));
@@ -66,12 +69,12 @@ impl Writer<'_> {
     }
 
     fn has_pipe<'e>(&self, operations: impl Iterator<Item = &'e Element>) -> bool {
-        let mut commands = operations.flat_map(|operation| self.commands(&self.step.sweep.marked(&operation.text)));
+        let mut commands = operations.flat_map(|operation| self.variants(&self.step.sweep.marked(&operation.text)));
         commands.any(|command| PIPES.is_match(&command))
     }
 
     /// The text, and some of what its parameters make of it.
-    fn commands(&self, text: &str) -> Vec<String> {
+    fn variants(&self, text: &str) -> Vec<String> {
         self.step.sweep.outcomes(text).into_iter().take(100).chain([text.to_owned()]).collect()
     }
 
@@ -83,14 +86,14 @@ impl Writer<'_> {
             .get("work_dir")
             .map(|folder| files::joined(&holes::hole(parameter::HOME), &sweep.marked(folder), sweep));
         let asked = self.step.submission.as_ref().and_then(|submission| submission.request.workdir.as_ref());
-        let base = own.clone().unwrap_or_else(|| holes::hole("jube_wp_abspath"));
+        let base = own.clone().unwrap_or_else(|| holes::hole(parameter::JOB_FOLDER));
         asked.map(|folder| files::joined(&base, folder, sweep)).or(own).map(|folder| self.expanding(&folder))
     }
 
     /// JUBE shows a job the folder of each that it depends on, under the step's name.
     fn links_to_parents(&self) -> Vec<String> {
-        let written = super::element::listed(self.step.element.get("depend").unwrap_or_default());
-        let link = |(name, parent)| format!("ln -sfn {{{{ steps.{parent}.dir }}}} {}", crate::render::word(name));
+        let written = listed(self.step.element.get("depend").unwrap_or_default());
+        let link = |(name, parent)| format!("ln -sfn {{{{ steps.{parent}.dir }}}} {}", word(name));
         written.zip(&self.step.parents).map(link).collect()
     }
 
@@ -115,7 +118,7 @@ impl Writer<'_> {
         if text.is_empty() {
             return None;
         }
-        let commands = self.commands(&text);
+        let commands = self.variants(&text);
         let has = |pattern: &Regex| commands.iter().any(|command| pattern.is_match(command));
         if has(&OWN_LOG) {
             let warning = element.place.error("this `do` seems to use JUBE's file `stdout` or `stderr`");
@@ -145,9 +148,8 @@ impl Writer<'_> {
 
     /// `first/stdout` is `first/job.out` here.
     fn with_our_logs(&self, text: &str) -> String {
-        let parents = super::element::listed(self.step.element.get("depend").unwrap_or_default());
-        let pairs =
-            parents.flat_map(|parent| [("stdout", "job.out"), ("stderr", "job.err")].map(|names| (parent, names)));
+        let parents = listed(self.step.element.get("depend").unwrap_or_default());
+        let pairs = parents.flat_map(|parent| [("stdout", STDOUT), ("stderr", STDERR)].map(|names| (parent, names)));
         pairs.fold(text.to_owned(), |text, (parent, (theirs, ours))| {
             holes::replace(&text, &format!("{parent}/{theirs}"), &format!("{parent}/{ours}"))
         })

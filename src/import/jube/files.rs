@@ -6,14 +6,13 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::element::{Element, Provenance, listed};
-use super::holes;
 use super::parameter::HOME;
 use super::sweep::Sweep;
 use super::variable::Certainty;
 use super::writer::Writer;
-use crate::import::Home;
 use crate::import::document::Value;
 use crate::import::python::quoted;
+use crate::import::{Home, holes};
 use crate::model::layout;
 
 /// One file of a `copy` or `link`. All texts have holes.
@@ -73,11 +72,13 @@ pub(super) fn joined(base: &str, path: &str, sweep: &Sweep) -> String {
 
 /// Each text to look for and its replacement, which has holes.
 pub(super) fn replacements(set: &Element, sweep: &Sweep) -> IndexMap<String, String> {
-    let pair = |sub: &Element| {
-        let source = sweep.outcome(&sweep.marked(sub.get("source")?)).filter(|source| !source.is_empty())?;
-        Some((source, sweep.marked(sub.untrimmed("dest").unwrap_or(&sub.text).trim())))
-    };
-    set.all("sub").filter(|sub| sub.get("mode") != Some("regex")).filter_map(pair).collect()
+    set.all("sub").filter_map(|sub| replacement(sub, sweep)).collect()
+}
+
+fn replacement(sub: &Element, sweep: &Sweep) -> Option<(String, String)> {
+    let written = sub.get("source").filter(|_| sub.get("mode") != Some("regex"))?;
+    let source = sweep.outcome(&sweep.marked(written)).filter(|source| !source.is_empty())?;
+    Some((source, sweep.marked(sub.untrimmed("dest").unwrap_or(&sub.text).trim())))
 }
 
 impl Writer<'_> {
@@ -161,10 +162,7 @@ impl Writer<'_> {
             iofiles.insert((path(iofile, "out"), (iofile.get("out_mode") == Some("a")).then_some(index)), iofile);
         }
         let pairs = replacements(set, sweep);
-        for sub in set.all("sub").filter(|sub| {
-            replacements(&Element { children: vec![(*sub).clone()], ..Element::new("", sub.place.clone()) }, sweep)
-                .is_empty()
-        }) {
+        for sub in set.all("sub").filter(|sub| replacement(sub, sweep).is_none()) {
             self.unconverted(&sub.place, "the `source` of this `sub` is not one fixed text");
         }
         let mut lines = Vec::new();

@@ -14,6 +14,7 @@ use crate::input::yaml::MOST_MEGABYTES;
 use crate::input::{Node, Source, words};
 
 const SETS: [&str; 4] = ["parameterset", "fileset", "substituteset", "patternset"];
+const MOST_INCLUDES: usize = 1000;
 const STOCK_FILE: &str = "platform.xml";
 
 pub(super) struct Library {
@@ -82,7 +83,7 @@ impl Library {
         yaml::read(root, &mut |name, place| {
             includes += 1;
             let path = self.locate(name).ok_or_else(|| missing(name, place))?;
-            if includes > 1000 {
+            if includes > MOST_INCLUDES {
                 return Err(place.error("this file includes itself, or too much"));
             }
             if !parsed.contains_key(&path) {

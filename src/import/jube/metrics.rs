@@ -6,11 +6,13 @@ use super::element::{Element, listed};
 use super::library::Library;
 use super::parameter::{Definition, Definitions, Mode};
 use super::writer::Writer;
-use super::{Benchmark, holes, names};
+use super::{Benchmark, names, references};
 use crate::error::Result;
 use crate::import::document::{Entry, Value};
 use crate::import::findings::Findings;
-use crate::input::{Text, printed, words};
+use crate::import::holes;
+use crate::import::python::quoted;
+use crate::input::{Text, printed, value, words};
 use crate::model::Metric;
 
 /// The endings of a pattern's name, and what each makes of the matches.
@@ -72,7 +74,7 @@ impl Writer<'_> {
     pub(super) fn metrics(&mut self, patterns: &Patterns) -> Option<Entry> {
         let formulas = patterns.values().filter(|(pattern, _)| is_derived(pattern));
         let wanted: IndexSet<&str> = formulas
-            .flat_map(|(pattern, _)| holes::references(&pattern.text))
+            .flat_map(|(pattern, _)| references::names(&pattern.text))
             .chain(self.columns.iter().copied())
             .collect();
         let (mut entries, mut definitions) = (Vec::new(), Definitions::new());
@@ -162,15 +164,14 @@ impl Writer<'_> {
                 if reduce == "count" { Value::Fields(fields) } else { with_unit(fields, pattern) },
             )]);
         };
-        let default = crate::input::value::number(default)
-            .map_or_else(|| crate::import::python::quoted(default), |_| default.to_owned());
+        let default = value::number(default).map_or_else(|| quoted(default), |_| default.to_owned());
         let value = with_unit(vec![("value", format!("{name}_found | default(value={default})"))], pattern);
         Ok(vec![Entry::new(&format!("{name}_found"), Value::Fields(fields)), Entry::new(name, value)])
     }
 
     fn regex(&self, pattern: &Element) -> Result<String, String> {
         let sweep = &self.step.sweep;
-        let text = holes::rewrite(&pattern.text, "$$", |name| {
+        let text = references::rewrite(&pattern.text, "$$", |name| {
             Some(match name.strip_prefix("jube_pat_")? {
                 "fp" => "{float}".to_owned(),
                 "int" => "{int}".to_owned(),
@@ -240,7 +241,7 @@ fn expression(value: &Value) -> Option<String> {
     let Value::Text(text) = value else { return None };
     let inner =
         text.strip_prefix("{{ ").and_then(|rest| rest.strip_suffix(" }}")).filter(|inner| !inner.contains("{{ "));
-    inner.or(crate::input::value::number(text).map(|_| text.as_str())).map(str::to_owned)
+    inner.or(value::number(text).map(|_| text.as_str())).map(str::to_owned)
 }
 
 fn with_unit(mut fields: Vec<(&'static str, String)>, pattern: &Element) -> Value {

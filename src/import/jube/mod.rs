@@ -6,12 +6,12 @@
 mod commands;
 mod element;
 mod files;
-mod holes;
 mod layout;
 mod library;
 mod metrics;
 mod names;
 mod parameter;
+mod references;
 mod schema;
 mod spelling;
 mod step;
@@ -29,15 +29,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Home;
-use super::document::{Document, Entry, Value};
+use super::document::{Document, Entry};
 use super::findings::Findings;
 use crate::error::{Error, Result};
 use crate::input::Source;
-use crate::model::Resources;
 use element::{Element, listed};
 use library::Library;
 use names::Names;
-use step::Step;
 use writer::Writer;
 
 const MOST_STEPS: usize = 100;
@@ -80,7 +78,7 @@ pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findin
         }
         let patterns = metrics::patterns(&benchmark, &step.name, &mut library, findings)?;
         let writer = Writer::new(step, &benchmark, &names, findings);
-        written.extend(write_step(writer, &patterns, scheduler.is_some(), &mut columns));
+        written.extend(writer.write(&patterns, scheduler.is_some(), &mut columns));
     }
     if written.is_empty() {
         return Err(element.place.error("no step is `active`, so there would be no jobs"));
@@ -152,51 +150,4 @@ fn choose<'a>(
         opening.push(findings.unconverted(&other.place, &problem));
     }
     Ok(first)
-}
-
-/// Nothing, for a step that is never active. `columns` gains the names that `collect` will know.
-fn write_step(
-    mut writer: Writer<'_>,
-    patterns: &metrics::Patterns,
-    has_scheduler: bool,
-    columns: &mut HashMap<String, String>,
-) -> Option<Entry> {
-    let step = writer.step;
-    let selection = writer.selection()?;
-    mark_unmatched_attributes(&mut writer, step);
-    let (directives, environment, work) = (writer.directives(), writer.environment(), writer.work());
-    let metrics = writer.metrics(patterns);
-    let [resources, params] = writer.variables();
-    let keys = [&resources, &params, &metrics].into_iter().flatten().flat_map(Entry::inner).map(|entry| &*entry.key);
-    let keys: Vec<&str> = keys.chain(["tasks"]).collect();
-    for name in writer.columns {
-        let (own, replaced) =
-            (writer.names.of(name), patterns.get(*name).and_then(|(pattern, _)| metrics::own_column(pattern)));
-        let column = if keys.contains(&&*own) { Some(Resources::column(&own)) } else { replaced };
-        columns.extend(column.map(|column| ((*name).to_owned(), column.to_owned())));
-    }
-
-    let login = (has_scheduler && step.submission.is_none()).then(|| Entry::text("login", "true"));
-    let keys = [writer.needs(), login, resources, directives, params]
-        .into_iter()
-        .flatten()
-        .chain(selection)
-        .chain(environment)
-        .chain(work)
-        .chain(metrics);
-    Some(Entry { above: writer.marks, ..Entry::new(&step.name, Value::Map(keys.collect())) })
-}
-
-fn mark_unmatched_attributes(writer: &mut Writer<'_>, step: &Step) {
-    let unmatched = [
-        ("cycles", "1", "the step runs once; write a loop, or use `retries`"),
-        ("shared", "", "jobs have no folder in common but `{{ run_dir }}`"),
-        ("export", "false", "a step's variables do not reach the next; set them under `env`"),
-        ("max_async", "0", "use `jobgen submit --max-queued`"),
-    ];
-    for (attribute, default, advice) in unmatched {
-        if step.element.get(attribute).is_some_and(|value| !value.eq_ignore_ascii_case(default)) {
-            writer.unconverted(&step.element.place, &format!("`{attribute}` of `{}`: {advice}", step.name));
-        }
-    }
 }

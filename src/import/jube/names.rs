@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::holes;
 use super::step::Step;
+use crate::import::holes;
 use crate::input::{Source, words, yaml};
 use crate::model::{Resources, Spec, spec};
 

@@ -5,16 +5,17 @@ use std::collections::BTreeSet;
 use indexmap::IndexMap;
 
 use super::element::{Element, Provenance};
-use super::holes;
+use super::references;
 use super::tags::Tags;
 use crate::error::Result;
 use crate::import::findings::Place;
+use crate::import::holes;
 use crate::input::words;
 
 pub(super) const HOME: &str = "jube_benchmark_home";
 /// Stands for the folder of the benchmark wherever a value is worked out.
 pub(super) const SAMPLE_HOME: &str = "/jube/benchmark/home";
-const JOB_FOLDER: &str = "jube_wp_abspath";
+pub(super) const JOB_FOLDER: &str = "jube_wp_abspath";
 /// The stock parameters that become resources. The other ones are written out where they are used.
 const STOCK_RESOURCES: [&str; 8] =
     ["nodes", "taskspernode", "tasks", "threadspertask", "timelimit", "queue", "account", "mail"];
@@ -75,7 +76,7 @@ impl Definition {
         if ["step", "always"].contains(&&*self.update_mode) {
             return self.clone();
         }
-        let text = holes::rewrite(&self.text, "$$", |name| match name {
+        let text = references::rewrite(&self.text, "$$", |name| match name {
             JOB_FOLDER | "jube_wp_id" => Some(format!("${{{name}_{parent}}}")),
             "jube_step_name" => Some(parent.to_owned()),
             _ => None,
@@ -112,7 +113,7 @@ pub(super) fn of_set(set: &Element, tags: &Tags, columns: &[&str]) -> Result<Def
 }
 
 fn read(name: &str, element: &Element, tags: &Tags) -> Definition {
-    let shown = words::shortened(&element.text.split_whitespace().collect::<Vec<_>>().join(" "), 70);
+    let shown = in_brief(&element.text);
     let mode = match element.get("mode").unwrap_or("text") {
         "text" => Mode::Text,
         "python" => Mode::Python,
@@ -121,6 +122,11 @@ fn read(name: &str, element: &Element, tags: &Tags) -> Definition {
         mode => Mode::Unconvertible(format!("`{name}` is the output of the {mode} command `{shown}`")),
     };
     Definition::new(&element.text, mode, &element.place)
+}
+
+/// A parameter's text, for a message or a comment.
+pub(super) fn in_brief(text: &str) -> String {
+    words::shortened(&text.split_whitespace().collect::<Vec<_>>().join(" "), 80)
 }
 
 /// JUBE sorts the joined values as text.

@@ -53,14 +53,16 @@ const ELEMENTS: [(&str, &str, &str); 32] = [
 ];
 const FILE: &str = "name source_dir directory target_dir rel_path_ref separator active file_path_ref";
 
+/// A YAML file may be its benchmark, and then holds these too.
+pub(super) const BESIDE_BENCHMARK: [&str; 2] = ["selection", "include-path"];
+
 fn entry(element: &str) -> (Vec<&'static str>, Vec<&'static str>) {
     let (_, children, attributes) = ELEMENTS.into_iter().find(|(name, ..)| *name == element).unwrap_or_default();
     (children.split_whitespace().collect(), attributes.split_whitespace().chain(["tag"]).collect())
 }
 
-/// In YAML, a file may be its benchmark.
 pub(super) fn holds_in_yaml(element: &str, key: &str) -> bool {
-    entry(element).0.contains(&key) || (element == "benchmark" && ["selection", "include-path"].contains(&key))
+    entry(element).0.contains(&key) || (element == "benchmark" && BESIDE_BENCHMARK.contains(&key))
 }
 
 pub(super) fn check(element: &Element, findings: &mut Findings) {

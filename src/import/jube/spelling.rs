@@ -4,14 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::holes;
 use super::names::Names;
-use super::parameter::{Definition, Mode};
+use super::parameter::{Definition, Mode, in_brief};
 use super::sweep::Sweep;
 use super::variable::{Certainty, Form, Variable};
 use crate::import::document::{Value, literal};
+use crate::import::holes;
 use crate::import::python::{self, Expr, Translator, quoted};
-use crate::input::{Engine, Scope, Text, value, words};
+use crate::input::{Engine, Scope, Text, value};
 
 /// A look-up table any longer would be of no use to a reader.
 const MOST_ROWS: usize = 200;
@@ -109,7 +109,7 @@ impl Speller {
                     .then(|| items.iter().any(tera::Value::is_string))
             })
         };
-        let written = words::shortened(&definition.text.split_whitespace().collect::<Vec<_>>().join(" "), 80);
+        let written = in_brief(&definition.text);
         let worked_out =
             |value| Spelling { value, comment: settled.clone().or_else(|| Some(format!("worked out from {written}"))) };
         match candidates.iter().enumerate().find_map(|(index, code)| Some((index, code, agrees(code)?))) {

@@ -10,7 +10,7 @@ use super::library::Library;
 use super::parameter::{self, Definition, Definitions, HOME, Mode};
 use super::submission::{self, Submission};
 use super::sweep::Sweep;
-use super::{Benchmark, holes, names};
+use super::{Benchmark, names, references};
 use crate::error::Result;
 use crate::import::findings::Findings;
 use crate::import::python::{Budget, Value};
@@ -26,7 +26,6 @@ pub(super) struct Step {
     pub(super) sweep: Sweep,
     /// The parameters of its sets and its parents', without those that JUBE provides.
     definitions: Definitions,
-
     pub(super) repeat: u32,
     /// The members of its filesets.
     pub(super) files: Vec<Element>,
@@ -53,7 +52,7 @@ pub(super) fn all(benchmark: &Benchmark<'_>, library: &mut Library, findings: &m
         if steps.iter().any(|other| other.name == step.name) {
             return Err(step.element.place.error(format!("there are two steps `{}` under these tags", step.name)));
         }
-        step.use_sets(benchmark, library, &budget, findings)?;
+        step.use_sets(benchmark, library, findings)?;
         step.submission = submission::find(&mut step, benchmark.home, findings)?;
         steps.push(step);
     }
@@ -80,7 +79,6 @@ impl Step {
             parents: parents.clone(),
             sweep: Sweep::new(budget),
             definitions: Definitions::new(),
-
             files: Vec::new(),
             substitutesets: Vec::new(),
             submission: None,
@@ -90,7 +88,6 @@ impl Step {
             let inherited =
                 parent.definitions.iter().map(|(name, definition)| (name.clone(), definition.inherited(&parent.name)));
             step.definitions.extend(inherited.chain(parameter::of_parent(&parent.name, &element.place)));
-
             if parent.repeat > 1 && element.get("iterations").is_some_and(|own| own != "1") {
                 let problem =
                     format!("JUBE runs these `iterations` for each one of `{}`; here each has one", parent.name);
@@ -98,7 +95,6 @@ impl Step {
             }
             step.repeat = if parent.repeat > 1 { parent.repeat } else { step.repeat };
         }
-
         Ok(step)
     }
 
@@ -107,13 +103,7 @@ impl Step {
         self.submission.as_ref()?.request.resources.get(resource).map(String::as_str)
     }
 
-    fn use_sets(
-        &mut self,
-        benchmark: &Benchmark<'_>,
-        library: &mut Library,
-        budget: &Rc<RefCell<Budget>>,
-        findings: &mut Findings,
-    ) -> Result<()> {
+    fn use_sets(&mut self, benchmark: &Benchmark<'_>, library: &mut Library, findings: &mut Findings) -> Result<()> {
         let element = self.element.clone();
         let inherited: Vec<String> = self.definitions.keys().cloned().collect();
         let uses = element.all("use").flat_map(|user| listed(&user.text).map(move |name| (user, name)));
@@ -124,7 +114,7 @@ impl Step {
             self.add_files(set);
         }
         for (user, written) in computed {
-            self.settle(benchmark, budget)?;
+            self.work_out_values(benchmark)?;
             let names = self.sweep.outcomes(&self.sweep.marked(written));
             let sets = names
                 .iter()
@@ -145,7 +135,7 @@ impl Step {
                 self.add(chosen_by(written, &choices), &inherited, findings);
             }
         }
-        self.settle(benchmark, budget)
+        self.work_out_values(benchmark)
     }
 
     fn add_files(&mut self, set: Element) {
@@ -175,15 +165,14 @@ impl Step {
         }
     }
 
-    fn settle(&mut self, benchmark: &Benchmark<'_>, budget: &Rc<RefCell<Budget>>) -> Result<()> {
+    fn work_out_values(&mut self, benchmark: &Benchmark<'_>) -> Result<()> {
         let home = if benchmark.home.holds_job_file() { "project_dir" } else { HOME };
         let mut definitions = parameter::provided(benchmark.element, &self.element, home);
         definitions.extend(self.definitions.clone());
         if definitions.len() > MOST_PARAMETERS {
             return Err(self.element.place.error("this step has more than the limit of 500 parameters"));
         }
-        self.sweep = Sweep::new(budget);
-        self.sweep.extend(definitions);
+        self.sweep.redefine(definitions);
         Ok(())
     }
 }
@@ -195,7 +184,7 @@ fn chosen_by(selector: &str, choices: &IndexMap<&String, Definitions>) -> Defini
     for (name, first) in choices.values().flatten() {
         let rows = choices.iter().map(|(set, definitions)| {
             let own = definitions.get(name).filter(|own| own.mode == Mode::Text && own.separator == first.separator)?;
-            holes::references(&own.text)
+            references::names(&own.text)
                 .next()
                 .is_none_or(|_| !own.text.contains('\\'))
                 .then(|| format!("{}: {}", quoted(set), quoted(&own.text)))

@@ -7,15 +7,15 @@ use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
 use super::element::{Element, Provenance};
+use super::files;
 use super::parameter::SAMPLE_HOME;
 use super::step::Step;
 use super::sweep::Sweep;
 use super::variable::Form;
-use super::{files, holes};
 use crate::error::Result;
 use crate::import::findings::Findings;
 use crate::import::script::{self, Request, Script};
-use crate::import::{HOLE, Home};
+use crate::import::{Home, holes};
 use crate::input::{Source, units, yaml};
 use crate::model::SchedulerKind;
 
@@ -92,7 +92,7 @@ fn read(
         Some(Original::Stock) => ("JUBE's stock job script".to_owned(), STOCK_SCRIPT.to_owned(), true),
         Some(Original::File(path)) if path.is_file() && !line.contains([';', '&', '|', '`', '(', '>']) => {
             let source = Source::read(&path, yaml::MOST_MEGABYTES)?;
-            (source.name.clone(), source.text.replace(HOLE, "\u{fffd}"), false)
+            (source.name.clone(), holes::without_marks(&source.text), false)
         }
         _ => return Ok(None),
     };
@@ -165,8 +165,9 @@ fn original(step: &Step, name: &str, home: &Home) -> Option<Original> {
 
 /// Fills in the holes that hide how a directive reads: those that are empty, whole lines, or a list such as `gpu:4`.
 fn with_open_directives(text: &str, sweep: &Sweep, absorbed: &mut Vec<String>) -> String {
-    static LISTING: LazyLock<Regex> =
-        LazyLock::new(|| units::pattern(&format!("((?:gres|mail-type)[= ]|#PBS -l |-gpu \"?)?{HOLE}(\\w+){HOLE}")));
+    static LISTING: LazyLock<Regex> = LazyLock::new(|| {
+        units::pattern(&format!("((?:gres|mail-type)[= ]|#PBS -l |-gpu \"?)?{}", holes::hole(r"(\w+)")))
+    });
     let single_text = |name: &str| match &sweep.variables.get(name)?.form {
         Form::Text(text) if sweep.variables[name].table.values().all(|values| values.len() == 1) => Some(text.clone()),
         _ => sweep.constant(name).map(str::to_owned),
@@ -204,7 +205,7 @@ fn mend_time(
     sweep: &Sweep,
     absorbed: &mut Vec<String>,
 ) -> Result<(), String> {
-    let Some(time) = request.resources.get_mut("time").filter(|time| time.contains(HOLE)) else { return Ok(()) };
+    let Some(time) = request.resources.get_mut("time").filter(|time| holes::has_any(time)) else { return Ok(()) };
     let limits: IndexMap<_, _> =
         sweep.outcomes(time).into_iter().map(|text| (text.clone(), script::seconds(scheduler, &text))).collect();
     let Some((odd, seconds)) = limits.iter().find(|(text, seconds)| units::time_limit(text).ok() != **seconds) else {

@@ -8,9 +8,10 @@ use std::sync::LazyLock;
 use indexmap::{IndexMap, IndexSet};
 use regex::{Captures, Regex};
 
-use super::holes;
 use super::parameter::{Definition, Definitions, Mode};
+use super::references;
 use super::variable::{Certainty, Form, Variable};
+use crate::import::holes;
 use crate::import::python::{self, Budget, Expr, Value};
 use crate::input::{units, value, words};
 
@@ -29,6 +30,12 @@ pub(super) struct Sweep {
 impl Sweep {
     pub(super) fn new(budget: &Rc<RefCell<Budget>>) -> Self {
         Self { definitions: Definitions::new(), variables: IndexMap::new(), budget: budget.clone() }
+    }
+
+    /// Works out all values anew, from what is left of the budget.
+    pub(super) fn redefine(&mut self, definitions: Definitions) {
+        *self = Self::new(&self.budget);
+        self.extend(definitions);
     }
 
     pub(super) fn extend(&mut self, definitions: Definitions) {
@@ -60,7 +67,7 @@ impl Sweep {
             let inner = inner.filter(|inner| inner.text.chars().all(words::is_name_character));
             inner.map_or_else(|| whole.to_owned(), |inner| format!("{dollars}{{{start}{}{end}}}", inner.text))
         });
-        holes::rewrite(&direct, "$", |name| {
+        references::rewrite(&direct, "$", |name| {
             let definition = self.definitions.get(name)?;
             Some(if definition.is_inlined { self.marked(&definition.text) } else { holes::hole(name) })
         })
@@ -168,7 +175,7 @@ impl Sweep {
     }
 
     /// The sets of values that `names` take together.
-    pub(super) fn combinations(&self, names: &[String]) -> Result<(IndexSet<Vec<String>>, Certainty), String> {
+    fn combinations(&self, names: &[String]) -> Result<(IndexSet<Vec<String>>, Certainty), String> {
         let needed = self.closure(names.iter().map(String::as_str));
         let order: IndexMap<&str, &Variable> = self
             .variables

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use indexmap::IndexSet;
+
 use super::Benchmark;
 use super::element::{Element, listed};
 use crate::import::findings::Findings;
@@ -37,8 +39,7 @@ pub(super) fn comments(
         let shown: Vec<&str> = output.all("column").map(|column| &*column.text).collect();
         let sorted = listed(output.get("sort").unwrap_or_default()).collect();
         for (flag, names) in [("--columns", &shown), ("--sort", &sorted)] {
-            let columns: indexmap::IndexSet<&str> =
-                names.iter().filter_map(|name| Some(known.get(*name)?.as_str())).collect();
+            let columns: IndexSet<&str> = names.iter().filter_map(|name| Some(known.get(*name)?.as_str())).collect();
             command.extend((!columns.is_empty()).then(|| format!(" {flag} {}", Vec::from_iter(columns).join(","))));
         }
         command += if output.get("style").is_none_or(|style| style == "csv") { " --format csv" } else { "" };

@@ -1,6 +1,6 @@
 //! One step as the keys of a job file.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
@@ -9,11 +9,11 @@ use super::parameter::{Definition, HOME, Mode, parent_in};
 use super::spelling::{Condition, Speller};
 use super::step::Step;
 use super::variable::Certainty;
-use super::{Benchmark, holes};
+use super::{Benchmark, metrics};
 use crate::import::document::{Entry, Value};
 use crate::import::findings::{Findings, Place};
 use crate::import::python::quoted;
-use crate::import::{Home, script};
+use crate::import::{Home, holes, script};
 use crate::model::Resources;
 use crate::render::word;
 
@@ -25,10 +25,10 @@ pub(super) struct Writer<'a> {
     pub(super) findings: &'a mut Findings,
     pub(super) speller: Speller,
     /// The parameters that the job needs in order to run.
-    pub(super) used: HashSet<String>,
+    used: HashSet<String>,
     /// The parameters that only its results need.
     pub(super) reported: HashSet<String>,
-    pub(super) marks: Vec<String>,
+    marks: Vec<String>,
 }
 
 impl<'a> Writer<'a> {
@@ -53,6 +53,55 @@ impl<'a> Writer<'a> {
             used,
             reported,
             marks,
+        }
+    }
+
+    /// Nothing, for a step that is never active. `columns` gains the names that `collect` will know.
+    pub(super) fn write(
+        mut self,
+        patterns: &metrics::Patterns,
+        has_scheduler: bool,
+        columns: &mut HashMap<String, String>,
+    ) -> Option<Entry> {
+        let step = self.step;
+        let selection = self.selection()?;
+        self.mark_unmatched_attributes();
+        let (directives, environment, work) = (self.directives(), self.environment(), self.work());
+        let metrics = self.metrics(patterns);
+        let [resources, params] = self.variables();
+        let keys =
+            [&resources, &params, &metrics].into_iter().flatten().flat_map(Entry::inner).map(|entry| &*entry.key);
+        let keys: Vec<&str> = keys.chain(["tasks"]).collect();
+        for name in self.columns {
+            let (own, replaced) =
+                (self.names.of(name), patterns.get(*name).and_then(|(pattern, _)| metrics::own_column(pattern)));
+            let column = if keys.contains(&&*own) { Some(Resources::column(&own)) } else { replaced };
+            columns.extend(column.map(|column| ((*name).to_owned(), column.to_owned())));
+        }
+
+        let login = (has_scheduler && step.submission.is_none()).then(|| Entry::text("login", "true"));
+        let keys = [self.needs(), login, resources, directives, params]
+            .into_iter()
+            .flatten()
+            .chain(selection)
+            .chain(environment)
+            .chain(work)
+            .chain(metrics);
+        Some(Entry { above: self.marks, ..Entry::new(&step.name, Value::Map(keys.collect())) })
+    }
+
+    fn mark_unmatched_attributes(&mut self) {
+        let step = self.step;
+        let unmatched = [
+            ("cycles", "1", "the step runs once; write a loop, or use `retries`"),
+            ("shared", "", "jobs have no folder in common but `{{ run_dir }}`"),
+            ("export", "false", "a step's variables do not reach the next; set them under `env`"),
+            ("max_async", "0", "use `jobgen submit --max-queued`"),
+        ];
+        for (attribute, default, advice) in unmatched {
+            if step.element.get(attribute).is_some_and(|value| !value.eq_ignore_ascii_case(default)) {
+                self.unconverted(&step.element.place, &format!("`{attribute}` of `{}`: {advice}", step.name));
+            }
         }
     }
 
@@ -110,7 +159,7 @@ impl<'a> Writer<'a> {
     }
 
     /// `where` and `repeat`, or nothing at all for a step that is never active.
-    pub(super) fn selection(&mut self) -> Option<Vec<Entry>> {
+    fn selection(&mut self) -> Option<Vec<Entry>> {
         let element = &self.step.element;
         let condition = match element.get("active").map_or(Condition::Always, |own| self.condition(own, &element.place))
         {
@@ -123,7 +172,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Also the earlier steps whose folders it names.
-    pub(super) fn needs(&self) -> Option<Entry> {
+    fn needs(&self) -> Option<Entry> {
         let sweep = &self.step.sweep;
         let needed = sweep.closure(self.used.iter().chain(&self.reported).map(String::as_str));
         let named =
@@ -132,7 +181,7 @@ impl<'a> Writer<'a> {
         (!needs.is_empty()).then(|| Entry::new("needs", Value::list(needs.into_iter().map(str::to_owned).collect())))
     }
 
-    pub(super) fn directives(&mut self) -> Option<Entry> {
+    fn directives(&mut self) -> Option<Entry> {
         let submission = self.step.submission.as_ref()?;
         script::directives(
             submission.scheduler,
@@ -140,7 +189,7 @@ impl<'a> Writer<'a> {
         )
     }
 
-    pub(super) fn environment(&mut self) -> Option<Entry> {
+    fn environment(&mut self) -> Option<Entry> {
         let step = self.step;
         let mut entries = Vec::new();
         for (name, _) in step.sweep.definitions.iter().filter(|(_, definition)| definition.is_exported) {
@@ -156,7 +205,7 @@ impl<'a> Writer<'a> {
     }
 
     /// `resources` and `params`. They come last, when it is known which are needed.
-    pub(super) fn variables(&mut self) -> [Option<Entry>; 2] {
+    fn variables(&mut self) -> [Option<Entry>; 2] {
         let step = self.step;
         let mut resources = Vec::new();
         for resource in Resources::NAMES {

@@ -34,11 +34,9 @@ pub(super) fn read(root: &Node, open: &mut Open<'_>) -> Result<Element> {
     let is_bare = root.get("benchmark").is_none();
     let elements = reader.elements(if is_bare { "benchmark" } else { "jube" }, root)?;
     if is_bare {
-        // The file is the benchmark, but these belong beside it.
         for mut benchmark in elements {
-            jube.children.extend(
-                benchmark.children.extract_if(.., |child| ["selection", "include-path"].contains(&&*child.name)),
-            );
+            jube.children
+                .extend(benchmark.children.extract_if(.., |child| schema::BESIDE_BENCHMARK.contains(&&*child.name)));
             jube.children.push(benchmark);
         }
     } else {

@@ -1,6 +1,7 @@
 //! Python's functions and methods.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 
 use super::evaluate::check_size;
 use super::{Outcome, Value, format, operators, unsupported};
@@ -129,7 +130,7 @@ fn text_method(text: &str, name: &str, arguments: &[Value]) -> Outcome<Value> {
             text.replacen(old, new, most.unwrap_or(usize::MAX))
         }
         ("strip" | "lstrip" | "rstrip", [] | [Value::Text(_)]) => {
-            let listed: Option<std::collections::HashSet<char>> =
+            let listed: Option<HashSet<char>> =
                 arguments.first().and_then(|own| Some(own.text().ok()?.chars().collect()));
             let is_stripped =
                 |character: char| listed.as_ref().map_or(character.is_whitespace(), |own| own.contains(&character));

@@ -1,6 +1,7 @@
 //! Works out an expression's value, within a budget.
 
-use super::{Expr, HOLE, Loop, Outcome, Value, builtins, operators, unsupported};
+use super::{Expr, Loop, Outcome, Value, builtins, operators, unsupported};
+use crate::import::holes::{self, Part};
 
 /// The most characters and items in one value.
 const LARGEST: usize = 1 << 20;
@@ -28,19 +29,20 @@ pub(super) fn check_size(size: usize) -> Outcome<()> {
 
 pub(super) struct Evaluator<'a> {
     budget: &'a mut Budget,
-    holes: &'a dyn Fn(&str) -> Option<String>,
+    /// The value of a hole, if it has only one.
+    known: &'a dyn Fn(&str) -> Option<String>,
     /// The names of the open loops, innermost last.
     bound: Vec<(String, Value)>,
 }
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn new(budget: &'a mut Budget, holes: &'a dyn Fn(&str) -> Option<String>) -> Self {
-        Self { budget, holes, bound: Vec::new() }
+    pub(super) fn new(budget: &'a mut Budget, known: &'a dyn Fn(&str) -> Option<String>) -> Self {
+        Self { budget, known, bound: Vec::new() }
     }
 
     pub(super) fn value(&mut self, expr: &Expr) -> Outcome<Value> {
         const FOR_A_STEP: usize = 8;
-        let value = self.unpaid(expr)?;
+        let value = self.computed(expr)?;
         self.budget.spend(value.weight() + FOR_A_STEP).map(|()| value)
     }
 
@@ -64,19 +66,20 @@ impl<'a> Evaluator<'a> {
     }
 
     fn hole(&self, name: &str) -> Outcome<String> {
-        (self.holes)(name).ok_or_else(|| format!("`${name}` has no single value"))
+        (self.known)(name).ok_or_else(|| format!("`${name}` has no single value"))
     }
 
     fn values(&mut self, exprs: &[Expr]) -> Outcome<Vec<Value>> {
         exprs.iter().map(|expr| self.value(expr)).collect()
     }
 
-    fn unpaid(&mut self, expr: &Expr) -> Outcome<Value> {
+    fn computed(&mut self, expr: &Expr) -> Outcome<Value> {
         match expr {
             Expr::Literal(Value::Text(text)) => {
-                let parts = text.split(HOLE).enumerate();
-                let parts =
-                    parts.map(|(index, part)| if index % 2 == 0 { Ok(part.to_owned()) } else { self.hole(part) });
+                let parts = holes::parts(text).map(|part| match part {
+                    Part::Text(text) => Ok(text.to_owned()),
+                    Part::Hole(name) => self.hole(name),
+                });
                 parts.collect::<Outcome<String>>().map(Value::Text)
             }
             Expr::Literal(value) => Ok(value.clone()),

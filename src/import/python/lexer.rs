@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{HOLE, Outcome, Value, unsupported};
+use super::{Outcome, Value, unsupported};
+use crate::import::holes;
 use crate::input::{units, words};
 
 const MOST_TOKENS: usize = 20_000;
@@ -42,7 +43,7 @@ pub(super) fn tokens(mut text: &str) -> Outcome<Vec<Token>> {
             (if word.contains('f') { Token::Format(content) } else { Token::Literal(Value::Text(content)) }, rest)
         } else if !word.is_empty() {
             (name(word), after_word)
-        } else if let Some((name, rest)) = text.strip_prefix(HOLE).and_then(|rest| rest.split_once(HOLE)) {
+        } else if let Some((name, rest)) = holes::leading(text) {
             (Token::Hole(name.to_owned()), rest)
         } else if let Some(sign) = SIGNS.iter().find(|sign| text.starts_with(**sign)) {
             (Token::Sign(sign), &text[sign.len()..])

@@ -17,8 +17,6 @@ pub(super) use parser::parse;
 pub(super) use tera::{Translator, quoted};
 pub(super) use value::Value;
 
-use super::HOLE;
-
 /// The error says what Python would raise, or what is beyond this part of it.
 type Outcome<T> = Result<T, String>;
 

@@ -1,6 +1,7 @@
 //! Rewrites Python into forms that read better in a job file.
 
-use super::{Expr, HOLE, Value};
+use super::{Expr, Value};
+use crate::import::holes;
 
 pub(super) fn is_text(expr: &Expr) -> bool {
     match expr {
@@ -34,7 +35,7 @@ pub(super) fn printed_items(items: &Expr) -> Expr {
 pub(super) fn with_lists(expr: &Expr, separator: &str) -> Option<Expr> {
     let all = |items: &[Expr]| items.iter().map(|item| with_lists(item, separator)).collect::<Option<Vec<_>>>();
     Some(match expr {
-        Expr::Literal(Value::Text(text)) if !text.contains(HOLE) => {
+        Expr::Literal(Value::Text(text)) if !holes::has_any(text) => {
             let item =
                 |item: &str| Expr::Literal(item.parse().map_or_else(|_| Value::Text(item.to_owned()), Value::Int));
             Expr::List(text.split(separator).map(str::trim).map(item).collect())

@@ -2,7 +2,11 @@
 
 use super::format::{self, Piece};
 use super::rewrite::{is_text, printed_items, with_lists};
-use super::{Expr, HOLE, Loop, Value};
+use super::{Expr, Loop, Value};
+use crate::import::holes::{self, Part};
+
+/// Bounds the forms that write an operand more than once.
+const LONGEST_CODE: usize = 2000;
 
 /// How tightly Tera binds.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -129,12 +133,13 @@ impl Translator<'_> {
     }
 
     fn text(&self, text: &str) -> Code {
-        let parts = text.split(HOLE).enumerate().filter(|(_, part)| !part.is_empty());
-        let code = |(index, part): (usize, &str)| {
-            Code(if index % 2 == 0 { quoted(part) } else { (self.name_of)(part) }, Binding::Atom)
+        let code = |part| match part {
+            Part::Text("") => None,
+            Part::Text(text) => Some(Code(quoted(text), Binding::Atom)),
+            Part::Hole(name) => Some(Code((self.name_of)(name), Binding::Atom)),
         };
-        match joined(parts.map(code).collect()) {
-            lone @ Code(_, Binding::Atom) if self.is_careful && text.contains(HOLE) => lone.filtered("str"),
+        match joined(holes::parts(text).filter_map(code).collect()) {
+            lone @ Code(_, Binding::Atom) if self.is_careful && holes::has_any(text) => lone.filtered("str"),
             code => code,
         }
     }
@@ -160,7 +165,7 @@ impl Translator<'_> {
         });
         let binding = if others.len() == 1 { Binding::Comparison } else { Binding::And };
         // The middle of a chain is written twice, and chains within chains would double without end.
-        Some(Code(pairs.collect::<Option<Vec<_>>>()?.join(" and "), binding)).filter(|code| code.0.len() < 2000)
+        Some(Code(pairs.collect::<Option<Vec<_>>>()?.join(" and "), binding)).filter(|code| code.0.len() < LONGEST_CODE)
     }
 
     fn call(&self, name: &str, arguments: &[Expr]) -> Option<Code> {
@@ -224,7 +229,7 @@ impl Translator<'_> {
                 Piece::Field { .. } => return None,
             });
             // An argument may be used many times, and hold a format itself.
-            length = Some(length + parts.last()?.0.len()).filter(|length| *length < 2000)?;
+            length = Some(length + parts.last()?.0.len()).filter(|length| *length < LONGEST_CODE)?;
         }
         Some(joined(parts))
     }

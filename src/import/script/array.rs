@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::options::Setting;
-use super::request::{Reader, is_variable};
+use super::request::Reader;
 use crate::error::Result;
 use crate::import::document::{Entry, Value};
+use crate::import::holes;
 
 const MOST_INDICES: usize = 1_000_000;
 const INDEX: &str = "{{ index }}";
@@ -19,7 +20,7 @@ pub(in crate::import) struct Array {
 
 /// Reads `1,4-10:2%3`.
 pub(super) fn read(reader: &mut Reader<'_>, text: &str, variable: &'static str, from: &Setting) -> Result<()> {
-    if is_variable(text) {
+    if holes::has_any(text) {
         reader.unconverted(from, "the size of this job array is a parameter; make its index an axis");
         return Ok(());
     }

@@ -11,7 +11,7 @@ use crate::input::{Source, units};
 use crate::model::SchedulerKind;
 
 pub(in crate::import) struct Script {
-    pub(in crate::import) scheduler: SchedulerKind,
+    pub(super) scheduler: SchedulerKind,
     pub(super) settings: Vec<Setting>,
     /// What follows `#!`.
     pub(super) interpreter: Option<String>,

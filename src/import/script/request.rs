@@ -9,9 +9,9 @@ use super::header::Script;
 use super::options::Setting;
 use super::{cobalt, lsf, pbs, slurm, times};
 use crate::error::Result;
-use crate::import::HOLE;
 use crate::import::document::{Entry, Value};
 use crate::import::findings::Findings;
+use crate::import::holes;
 use crate::input::{Text, units, words};
 use crate::model::SchedulerKind;
 use crate::model::dialect::Directive;
@@ -95,7 +95,7 @@ impl Reader<'_> {
         match value.parse::<u32>() {
             Ok(0) if resource != "gpus_per_node" => return Err(from.refusal(value, "a number above 0")),
             Ok(count) => self.set(resource, count.to_string(), from),
-            Err(_) if is_variable(value) => self.set(resource, value, from),
+            Err(_) if holes::has_any(value) => self.set(resource, value, from),
             Err(_) => return Err(from.refusal(value, "a whole number")),
         }
         Ok(())
@@ -116,7 +116,7 @@ impl Reader<'_> {
 
     /// Returns whether there is a limit: 0 asks for none.
     pub(super) fn set_time(&mut self, value: &str, from: &Setting) -> Result<bool> {
-        if is_variable(value) {
+        if holes::has_any(value) {
             self.set("time", value, from);
             return Ok(true);
         }
@@ -180,13 +180,9 @@ impl Reader<'_> {
     }
 }
 
-/// Whether a JUBE parameter gives the value, which is then taken on trust.
-pub(super) fn is_variable(value: &str) -> bool {
-    value.contains(HOLE)
-}
-
+/// A JUBE parameter's value is taken on trust.
 pub(super) fn is_count(value: &str) -> bool {
-    is_variable(value) || value.parse::<u32>().is_ok()
+    holes::has_any(value) || value.parse::<u32>().is_ok()
 }
 
 /// As an item of `directives`, where quotes only keep a value from being taken for a second option.
