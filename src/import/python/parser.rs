@@ -14,30 +14,38 @@ const NEGATION: usize = 2;
 const COMPARISON: usize = 3;
 
 pub(in crate::import) fn parse(text: &str) -> Outcome<Expr> {
-    parse_at(text, 0)
+    Parser::default().whole(text)
 }
 
-fn parse_at(text: &str, depth: usize) -> Outcome<Expr> {
-    let mut parser = Parser { tokens: lexer::tokens(text)?, depth };
-    parser.tokens.reverse();
-    let first = parser.expression()?;
-    let expr = if parser.next_is(",") { Expr::Tuple(parser.items_after(first, "")?) } else { first };
-    if parser.tokens.is_empty() { Ok(expr) } else { Err(parser.unexpected()) }
-}
+/// Stands for the end of the text where a sign is wanted.
+const END: &str = "";
 
+#[derive(Default)]
 struct Parser {
     /// The next one is last.
     tokens: Vec<Token>,
     depth: usize,
+    /// How far down the part that is being read reaches.
+    deepest: usize,
 }
 
 impl Parser {
+    fn whole(&mut self, text: &str) -> Outcome<Expr> {
+        let outer = std::mem::replace(&mut self.tokens, lexer::tokens(text)?);
+        self.tokens.reverse();
+        let first = self.expression()?;
+        let expr = if self.next_is(",") { Expr::Tuple(self.items_after(first, END)?) } else { first };
+        self.expect(END)?;
+        self.tokens = outer;
+        Ok(expr)
+    }
+
     fn next_is(&self, wanted: &str) -> bool {
-        self.tokens.last().map_or(wanted.is_empty(), |next| matches!(next, Token::Sign(sign) if *sign == wanted))
+        self.tokens.last().map_or(wanted == END, |next| matches!(next, Token::Sign(sign) if *sign == wanted))
     }
 
     fn take(&mut self, wanted: &str) -> bool {
-        self.next_is(wanted) && (self.tokens.pop().is_some() || wanted.is_empty())
+        self.next_is(wanted) && (self.tokens.pop().is_some() || wanted == END)
     }
 
     fn take_any(&mut self, signs: &[&'static str]) -> Option<&'static str> {
@@ -64,17 +72,20 @@ impl Parser {
         }
     }
 
+    /// In `a + b + c` and `a[0][1]`, each new part pushes down all that came before it.
     fn deepen(&mut self) -> Outcome<()> {
-        self.depth += 1;
-        if self.depth > MOST_DEPTH { Err(format!("it is nested more than {MOST_DEPTH} deep")) } else { Ok(()) }
+        self.deepest += 1;
+        if self.deepest > MOST_DEPTH { Err(format!("it is nested more than {MOST_DEPTH} deep")) } else { Ok(()) }
     }
 
     fn nested(&mut self, read: impl FnOnce(&mut Self) -> Outcome<Expr>) -> Outcome<Expr> {
-        let depth = self.depth;
+        let deepest_before = std::mem::replace(&mut self.deepest, self.depth);
         self.deepen()?;
-        let expr = read(self);
-        self.depth = depth;
-        expr
+        self.depth += 1;
+        let expr = read(self)?;
+        self.depth -= 1;
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(expr)
     }
 
     fn expression(&mut self) -> Outcome<Expr> {
@@ -207,13 +218,13 @@ impl Parser {
     }
 
     /// An f-string, as the call of `.format` that means the same.
-    fn interpolation(&self, text: &str) -> Outcome<Expr> {
+    fn interpolation(&mut self, text: &str) -> Outcome<Expr> {
         let (mut pattern, mut arguments) = (String::new(), Vec::new());
         for piece in format::pieces(text)? {
             match piece {
                 Piece::Text(text) => pattern.push_str(&text.replace('{', "{{").replace('}', "}}")),
                 Piece::Field { name, spec } => {
-                    arguments.push(parse_at(name, self.depth)?);
+                    arguments.push(self.whole(name)?);
                     pattern.extend(["{:", spec, "}"]);
                 }
             }

@@ -71,6 +71,8 @@ fn size_and_depth_are_bounded() {
     let deep =
         ["(", "[", "-", "not ", "1 if 1 else ", "2 ** ", "1 + ", "str(", "{1: "].map(|start| start.repeat(3000) + "1");
     let long = ["[0]", ".strip()"].map(|end| format!("'a'{}", end.repeat(3000)));
+    // No chain is long and no bracket deep, but each chain stands at the bottom of the next.
+    let stacked = (1..90).fold("1".to_owned(), |inner, length| format!("({inner}){}", " + 1".repeat(length)));
     let large = [
         "9 ** 9 ** 9",
         "'a' * 10 ** 12",
@@ -81,7 +83,7 @@ fn size_and_depth_are_bounded() {
         "'1'.zfill(10 ** 12)",
         "[0 for a in range(10 ** 4) for b in 'x' * 10 ** 4 if 'y' * 10 ** 5 == b]",
     ];
-    for text in deep.iter().chain(&long).map(String::as_str).chain(large) {
+    for text in deep.iter().chain(&long).chain([&stacked]).map(String::as_str).chain(large) {
         assert!(shown(text).is_err(), "{text:.40}");
     }
 }
