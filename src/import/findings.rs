@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::holes;
 use crate::error::{Error, Excerpt};
 use crate::input::{Origin, Source};
 
@@ -19,13 +20,16 @@ pub(super) enum Place {
 impl Place {
     pub(super) fn excerpt(&self) -> Excerpt {
         match self {
+            Self::Span(source, span) if holes::has_any(&source.text) => {
+                Source::new(&source.name, &holes::shown(&source.text)).excerpt(span.clone())
+            }
             Self::Span(source, span) => source.excerpt(span.clone()),
             Self::Yaml(origin) => origin.excerpt(),
         }
     }
 
     pub(super) fn error(&self, message: impl Into<String>) -> Error {
-        Error::input(message).at(Some(self.excerpt()))
+        Error::input(holes::shown(&message.into())).at(Some(self.excerpt()))
     }
 
     /// `bench.xml:12`
@@ -64,6 +68,7 @@ impl Findings {
 
     /// Lists something that the job file lacks, and returns the comment that marks it there.
     pub(super) fn unconverted(&mut self, place: &Place, problem: &str) -> String {
+        let problem = holes::shown(problem);
         if self.unconverted >= MOST_WARNINGS {
             return format!("TODO {problem}");
         }

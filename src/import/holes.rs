@@ -17,6 +17,12 @@ pub(super) fn without_marks(written: &str) -> String {
     written.replace(MARK, "\u{fffd}")
 }
 
+/// With `‹name›` for each hole. Its length in bytes stays, and so do the places in it.
+pub(super) fn shown(text: &str) -> String {
+    let mut brackets = ['‹', '›'].into_iter().cycle();
+    text.chars().filter_map(|character| if character == MARK { brackets.next() } else { Some(character) }).collect()
+}
+
 pub(super) fn has_any(text: &str) -> bool {
     text.contains(MARK)
 }

@@ -49,6 +49,11 @@ pub(crate) fn folder_of(file: &Path) -> io::Result<PathBuf> {
     Path::new(".").join(file.parent().unwrap_or(file)).canonicalize()
 }
 
+/// Whether a path starts at the root, at `~` or at a variable, and so not in the folder where it is used.
+fn is_rooted(path: &str) -> bool {
+    path.starts_with(['/', '$', '~'])
+}
+
 fn is_jube(path: &Path, text: &str) -> bool {
     static YAML_KEY: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?m)^(benchmark|step|outpath):\s"));
     let has_ending =

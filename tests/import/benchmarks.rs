@@ -1,7 +1,7 @@
 //! What a JUBE file's job file looks like, and what is said of the parts that cannot be converted.
 
 use crate::support::{Outcome, Sandbox};
-use crate::{import, planned};
+use crate::{assert_asks, import, planned};
 
 /// `parameters` start on line 2.
 fn benchmark(parameters: &str, rest: &str) -> (Sandbox, Outcome) {
@@ -73,6 +73,20 @@ fn other_parts_that_are_not_converted_are_listed_and_marked() {
         (analysed(r#"<pattern name="t">$n: (a)</pattern>"#), "differs from job to job"),
         (analysed(r#"<pattern name="t">(a) (b)</pattern>"#), "several groups"),
         (analysed(r#"<pattern name="t" mode="shell">date</pattern>"#), "shell command"),
+        (
+            analysed(
+                &(0..501)
+                    .map(|n| format!(r#"<pattern name="t{n}" mode="python">1</pattern>"#))
+                    .collect::<Vec<_>>()
+                    .concat(),
+            ),
+            "`t500`",
+        ),
+        (
+            doing("echo $n").replace(">p<", ">p,u<")
+                + r#"<substituteset name="u"><sub source="a&#10;b"/></substituteset>"#,
+            "one fixed line",
+        ),
         (doing("echo $n") + r#"<result><database name="d"/></result>"#, "the database `d`"),
     ] {
         let (sandbox, outcome) = benchmark(AXIS, &rest);
@@ -170,4 +184,72 @@ fn tags_are_listed_if_a_value_is_missing_without_them() {
 fn a_do_that_reads_its_own_log_gets_a_warning() {
     benchmark("", &doing("grep time stdout >times")).1.ok().says("job.out").says("b.xml:4");
     assert!(!benchmark("", &doing("echo x >/dev/stderr")).1.ok().stderr.contains("warning"));
+}
+
+/// The job script has `$more` in place of `#MORE#`.
+fn submitting(parameters: &str, directive: &str, command: &str) -> (Sandbox, Outcome) {
+    let sets = r##"<fileset name="f"><copy>job.sh,data</copy></fileset><substituteset name="u">
+        <iofile in="job.sh" out="job.sh"/><sub source="#MORE#" dest="$more"/></substituteset>"##;
+    let (sandbox, _) = benchmark(parameters, &(doing(command).replace(">p<", ">p,f,u<") + sets));
+    sandbox.write("job.sh", format!("#!/bin/bash\n#SBATCH -N 1 {directive}\nrun\n"));
+    sandbox.write("data", "\0");
+    let outcome =
+        sandbox.bash(&format!("rm jobgen.yaml; '{}' import b.xml -o jobgen.yaml", env!("CARGO_BIN_EXE_jobgen")));
+    (sandbox, outcome)
+}
+
+fn more(text: &str) -> String {
+    format!(r#"<parameter name="more">{text}</parameter>"#)
+}
+
+#[test]
+fn a_parameter_can_hold_options() {
+    for (directive, command) in [("#MORE#", "sbatch job.sh"), ("", "sbatch $more job.sh")] {
+        assert_asks(
+            &submitting(&(more("--hold -c $n") + AXIS), directive, command).0,
+            &["--hold", "--cpus-per-task=1"],
+        );
+        assert_asks(&submitting(&more(""), directive, command).0, &["--nodes=1"]);
+    }
+    let (sandbox, outcome) = submitting(&more("--hold,--nice"), "#MORE#", "sbatch job.sh");
+    outcome.ok().says("`‹more›` is not the same option in every job").says("#SBATCH -N 1 ‹more›");
+    assert_asks(&sandbox, &["--nodes=1"]);
+}
+
+#[test]
+fn a_script_with_arguments_is_marked() {
+    for command in ["sbatch job.sh data", "sbatch job.sh job.sh", "sbatch $more job.sh"] {
+        submitting(&more("job.sh"), "", command).1.ok().says("will not follow");
+    }
+}
+
+#[test]
+fn a_parameter_gives_way_to_the_index_of_an_array() {
+    let (sandbox, _) = submitting(r#"<parameter name="index">7</parameter>"#, "-a 1-2", "sbatch job.sh");
+    assert_eq!(planned(&sandbox)[1]["params"], serde_json::json!({"my_index": 7, "index": 2}));
+}
+
+#[test]
+fn links_and_copies_reach_folders_below_the_job() {
+    let files = r#"<fileset name="f"><prepare>echo made >a</prepare>
+        <link rel_path_ref="internal" target_dir="b">a</link><copy rel_path_ref="internal" name="c/d">a</copy></fileset>"#;
+    let (sandbox, _) = benchmark("", &(doing("cat b/a c/d").replace(">p<", ">f<") + files));
+    sandbox.jobgen("run").ok();
+    assert_eq!(sandbox.job_file(0, "job.out"), "made\nmade\n");
+}
+
+#[test]
+fn folders_to_include_are_found_as_jube_finds_them() {
+    for (path, listed) in [("~/sets", ""), ("$HOME/sets", ""), ("none", "own/sets")] {
+        let mut sandbox = Sandbox::new();
+        sandbox.set_env("HOME", sandbox.path("own"));
+        sandbox.set_env("JUBE_INCLUDE_PATH", listed);
+        sandbox.write("own/sets/f.xml", r#"<jube><fileset name="f"><link>data</link></fileset></jube>"#);
+        sandbox.write("own/sets/data", "found\n");
+        let step = "{name: s, use: {from: f.xml, _: f}, do: cat data}";
+        sandbox.write("b.yaml", format!("name: b\ninclude-path: {{path: {path}}}\nstep: {step}\n"));
+        sandbox.jobgen("import b.yaml --out jobgen.yaml").ok();
+        sandbox.jobgen("run").ok();
+        assert_eq!(sandbox.job_file(0, "job.out"), "found\n", "{path}");
+    }
 }

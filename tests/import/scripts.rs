@@ -61,6 +61,7 @@ fn what_a_scheduler_would_refuse_is_refused_with_its_line() {
         ("#SBATCH –nodes=2", "typographic"),
         ("#SBATCH hetjob", "heterogeneous"),
         ("#SBATCH --array=0-4000000000", "a million"),
+        ("#SBATCH --array=5-1,7", "such as 1,4-10:2"),
         ("#BSUB -W 1:00:00", "H:MM"),
         ("#COBALT -n 2 # two", "no comment"),
         ("#PBS -l select=0", "above 0"),
@@ -179,4 +180,60 @@ fn arrays_become_axes() {
         let jobs = planned(&import("job.sh", &format!("{directive}\nrun\n")).0);
         assert_eq!(jobs.iter().map(|job| job["params"]["index"].clone()).collect::<Value>(), indices);
     }
+}
+
+#[test]
+fn the_id_of_an_array_is_the_name_of_the_run() {
+    let (sandbox, _) = import("job.sh", "#SBATCH -a 1-2\necho $SLURM_ARRAY_JOB_ID\n");
+    assert!(sandbox.read("jobgen.yaml").contains("# the run's name"));
+    sandbox.jobgen("run -p local").ok();
+    assert_eq!([0, 1].map(|job| sandbox.job_file(job, "job.out")), ["0001-job-local\n"; 2]);
+}
+
+#[test]
+fn a_variable_in_a_directive_gets_a_warning() {
+    let imported = |directive| import("job.sh", &format!("#!/bin/bash\n{directive}\nrun\n")).1.ok();
+    for (directive, warning) in [
+        ("#SBATCH -A $PROJECT", "slurm does not expand `$PROJECT` in the directive `--account`"),
+        ("#SBATCH -D ${SCRATCH}/a", "jobgen does expand"),
+        ("#BSUB -J \"a-$(date)\"", "`$(date)`"),
+        ("#COBALT --env A=$jobid:B=$B", "`$B`"),
+        ("#PBS -v A=$B", "`$B`"),
+    ] {
+        imported(directive).says(warning).says("job.sh:2");
+    }
+    for directive in ["#SBATCH -o $HOME/log", "#SBATCH -N 1 # $N", "#COBALT --env A=$jobid", "#BSUB -E 'ls $HOME'"] {
+        assert!(!imported(directive).stderr.contains("warning"), "{directive}");
+    }
+}
+
+#[test]
+fn the_folder_of_a_directive_is_below_the_script_unless_it_has_a_root() {
+    for (folder, written) in [(".//a", "\"{{ project_dir }}/sub/a\""), ("$SCRATCH/a", "$SCRATCH/a"), ("/a", "/a")] {
+        let (sandbox, _) = import("sub/job.sh", &format!("#SBATCH -D {folder}\nrun\n"));
+        assert!(sandbox.read("jobgen.yaml").contains(&format!("workdir: {written}\n")), "{folder}");
+    }
+}
+
+#[test]
+fn nodes_that_are_asked_for_in_another_way_say_so() {
+    let (sandbox, outcome) = import("job.sh", "#PBS -l nodes=2\nrun\n");
+    outcome.ok().says("Torque does not");
+    assert!(sandbox.read("jobgen.yaml").contains("nodes: 2  # was `-l nodes`"));
+
+    let (sandbox, outcome) = import("job.sh", "#BSUB -nnodes 2\nrun\n");
+    outcome.ok().says("move `nodes` to `directives` as `-nnodes N`");
+    let text = sandbox.read("jobgen.yaml");
+    sandbox.write(
+        "jobgen.yaml",
+        text.replace("resources:\n  nodes: 2  # was `-nnodes`", "directives: {lsf: [-nnodes 2]} #"),
+    );
+    assert_eq!(header(&sandbox), ["-J job-0", "-nnodes 2", "-o scheduler.out"]);
+}
+
+#[test]
+fn a_here_document_keeps_its_directives() {
+    let (sandbox, _) = import("job.sh", "#BSUB -n 1\ncat <<'END'\n#BSUB -q next \\\n -W 5\nEND\n");
+    sandbox.jobgen("run -p local").ok();
+    assert_eq!(sandbox.job_file(0, "job.out"), "#BSUB -q next \\\n -W 5\n");
 }

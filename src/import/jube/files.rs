@@ -12,7 +12,7 @@ use super::variable::Certainty;
 use super::writer::Writer;
 use crate::import::document::Value;
 use crate::import::python::quoted;
-use crate::import::{Home, holes};
+use crate::import::{Home, holes, is_rooted};
 use crate::model::layout;
 
 /// One file of a `copy` or `link`. All texts have holes.
@@ -62,8 +62,7 @@ pub(super) fn transfers(element: &Element, sweep: &Sweep, home: &Home) -> Vec<Tr
 }
 
 pub(super) fn joined(base: &str, path: &str, sweep: &Sweep) -> String {
-    let is_absolute = |path: &str| path.starts_with(['/', '$', '~']);
-    if is_absolute(path) || sweep.outcomes(path).first().is_some_and(|path| is_absolute(path)) {
+    if is_rooted(path) || sweep.outcomes(path).first().is_some_and(|path| is_rooted(path)) {
         path.to_owned()
     } else {
         format!("{base}/{path}")
@@ -141,15 +140,19 @@ impl Writer<'_> {
     }
 
     fn transfer_command(&mut self, transfer: &Transfer, is_link: bool) -> String {
-        let (source, folder) = (self.path(&transfer.source), self.path(&transfer.folder));
-        let target = match (&transfer.name, folder.is_empty()) {
-            (Some(name), true) => self.path(name),
-            (Some(name), false) => format!("{folder}/{}", self.path(name)),
-            (None, true) => ".".to_owned(),
-            (None, false) => format!("{folder}/"),
+        let target = match (&transfer.name, &*transfer.folder) {
+            (Some(name), "") => name.clone(),
+            (None, "") => ".".to_owned(),
+            (name, folder) => format!("{folder}/{}", name.as_deref().unwrap_or_default()),
         };
-        let make_folder = if folder.is_empty() { String::new() } else { format!("mkdir -p {folder}; ") };
-        format!("{make_folder}{} {source} {target}", if is_link { "ln -sfn" } else { "cp -Rp" })
+        let folder = target.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty());
+        let source = match transfer.source.strip_prefix("./") {
+            // A relative link would be read from the folder that holds it.
+            Some(below) if is_link && folder.is_some() => format!("\"$PWD\"/{}", self.path(below)),
+            _ => self.path(&transfer.source),
+        };
+        let make_folder = folder.map(|folder| format!("mkdir -p {}; ", self.path(folder))).unwrap_or_default();
+        format!("{make_folder}{} {source} {}", if is_link { "ln -sfn" } else { "cp -Rp" }, self.path(&target))
     }
 
     /// The user's input files stay as they are, so `sed` fills them in.
@@ -161,9 +164,11 @@ impl Writer<'_> {
         for (index, iofile) in set.all("iofile").enumerate() {
             iofiles.insert((path(iofile, "out"), (iofile.get("out_mode") == Some("a")).then_some(index)), iofile);
         }
-        let pairs = replacements(set, sweep);
-        for sub in set.all("sub").filter(|sub| replacement(sub, sweep).is_none()) {
-            self.unconverted(&sub.place, "the `source` of this `sub` is not one fixed text");
+        let fits_sed = |source: &String| !source.contains('\n');
+        let mut pairs = replacements(set, sweep);
+        pairs.retain(|source, _| fits_sed(source));
+        for sub in set.all("sub").filter(|sub| replacement(sub, sweep).is_none_or(|(source, _)| !fits_sed(&source))) {
+            self.unconverted(&sub.place, "the `source` of this `sub` is not one fixed line of text");
         }
         let mut lines = Vec::new();
         for ((output, added), iofile) in iofiles {

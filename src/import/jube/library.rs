@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::element::{Element, MOST_DEPTH, MOST_ELEMENTS, Provenance, listed};
 use super::tags::Tags;
-use super::{schema, xml, yaml};
+use super::{references, schema, xml, yaml};
 use crate::error::{Error, Result};
 use crate::import::findings::{Findings, Place};
 use crate::input::yaml::MOST_MEGABYTES;
@@ -65,7 +65,7 @@ impl Library {
                 match &*element.name {
                     _ if element.text.is_empty() || !self.tags.admit(element)? => {}
                     "tag" => self.tags.set.extend(listed(&element.text).map(str::to_owned)),
-                    "include-path" | "path" => self.search.push(self.home.join(&element.text)),
+                    "include-path" | "path" => self.search.push(self.home.join(with_environment(&element.text))),
                     _ => {}
                 }
             }
@@ -95,7 +95,9 @@ impl Library {
 
     fn locate(&self, name: &str) -> Option<PathBuf> {
         let listed = std::env::var_os("JUBE_INCLUDE_PATH").unwrap_or_default();
-        let folders = self.search.iter().cloned().chain(std::env::split_paths(&listed).filter(|path| path.is_dir()));
+        // A job copies files from these folders, and starts elsewhere.
+        let listed = std::env::split_paths(&listed).filter_map(|folder| std::path::absolute(folder).ok());
+        let folders = self.search.iter().cloned().chain(listed);
         folders.chain([self.home.clone()]).map(|folder| folder.join(name)).find(|path| path.is_file())
     }
 
@@ -221,6 +223,12 @@ impl Library {
         }
         Ok(set)
     }
+}
+
+/// With `~` and variables expanded, as JUBE does in an `include-path`.
+fn with_environment(path: &str) -> String {
+    let path = path.strip_prefix("~/").map_or(path.to_owned(), |below| format!("$HOME/{below}"));
+    references::rewrite(&path, "$$", |name| std::env::var(name).ok())
 }
 
 fn is_set(element: &Element) -> bool {

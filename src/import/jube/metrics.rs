@@ -15,6 +15,9 @@ use crate::import::python::quoted;
 use crate::input::{Text, printed, value, words};
 use crate::model::Metric;
 
+/// Working out a derived pattern recurses through those that it reads.
+const MOST_PATTERNS: usize = 500;
+
 /// The endings of a pattern's name, and what each makes of the matches.
 const STATISTICS: [(&str, &str); 10] = [
     ("", "first"),
@@ -112,7 +115,11 @@ impl Writer<'_> {
 
     fn derived(&mut self, patterns: &Patterns, mut definitions: Definitions) -> Vec<Entry> {
         definitions.retain(|name, _| !self.step.sweep.definitions.contains_key(name));
-        definitions.truncate(500);
+        if let Some((name, first_lost)) = definitions.get_index(MOST_PATTERNS) {
+            let problem = format!("derived patterns from `{name}` on, beyond the limit of {MOST_PATTERNS} patterns");
+            self.unconverted(&first_lost.place, &problem);
+        }
+        definitions.truncate(MOST_PATTERNS);
         let mut sweep = self.step.sweep.clone();
         sweep.extend(definitions.clone());
         self.speller.catch_up(&sweep, self.names);

@@ -6,6 +6,7 @@
 mod commands;
 mod element;
 mod files;
+mod job_script;
 mod layout;
 mod library;
 mod metrics;

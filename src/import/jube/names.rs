@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::step::Step;
 use crate::import::holes;
+use crate::import::script::Array;
 use crate::input::{Source, words, yaml};
 use crate::model::{Resources, Spec, spec};
 
@@ -13,8 +14,8 @@ pub(super) struct Names {
     taken: Vec<String>,
     /// The parameters whose text went into directives.
     absorbed: Vec<String>,
-    /// Whether templates need `steps` for the folders of other steps.
-    has_needs: bool,
+    /// The names that only this job file has its own use for.
+    reserved: Vec<&'static str>,
 }
 
 impl Names {
@@ -23,7 +24,9 @@ impl Names {
         let taken = steps.iter().flat_map(|step| step.sweep.definitions.keys().cloned()).collect();
         let absorbed = steps.iter().flat_map(|step| &step.submission).flat_map(|own| own.absorbed.clone()).collect();
         let has_needs = steps.iter().any(|step| !step.parents.is_empty());
-        let mut names = Self { resources: HashMap::new(), taken, absorbed, has_needs };
+        let has_array = steps.iter().flat_map(|step| &step.submission).any(|own| own.request.array.is_some());
+        let reserved = has_needs.then_some(spec::STEPS).into_iter().chain(has_array.then_some(Array::AXIS)).collect();
+        let mut names = Self { resources: HashMap::new(), taken, absorbed, reserved };
         for (step, resource) in steps.iter().flat_map(|step| Resources::NAMES.map(|resource| (step, resource))) {
             let Some(parameter) = step.asked(resource).and_then(holes::lone) else { continue };
             let agrees = |other: &Step| {
@@ -51,7 +54,7 @@ impl Names {
         if let Some(resource) = self.resource(name) {
             return resource.to_owned();
         }
-        if is_allowed(name) && !(self.has_needs && name == spec::STEPS) {
+        if is_allowed(name) && !self.reserved.contains(&name) {
             return name.to_owned();
         }
         let mut own = format!("my_{name}");

@@ -1,14 +1,12 @@
 //! The job script that a step fills in and submits, read like any other script.
 
-use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use regex::{Captures, Regex};
 
-use super::element::{Element, Provenance};
-use super::files;
-use super::parameter::SAMPLE_HOME;
+use super::element::Element;
+use super::job_script::JobScript;
 use super::step::Step;
 use super::sweep::Sweep;
 use super::variable::Form;
@@ -16,21 +14,8 @@ use crate::error::Result;
 use crate::import::findings::Findings;
 use crate::import::script::{self, Request, Script};
 use crate::import::{Home, holes};
-use crate::input::{Source, units, yaml};
+use crate::input::{Source, units};
 use crate::model::SchedulerKind;
-
-/// What JUBE's stock script asks for and runs. Its checks and flag files are jobgen's business.
-const STOCK_SCRIPT: &str = "\
-#SBATCH --nodes=#NODES# --ntasks=#TASKS# --cpus-per-task=#NTHREADS# --time=#TIME_LIMIT# --partition=#QUEUE#
-#SBATCH --gres=#GRES#
-#SBATCH --mail-user=#NOTIFY_EMAIL# --mail-type=#NOTIFICATION_TYPE# --output=#STDOUTLOGFILE# --error=#STDERRLOGFILE#
-#ACCOUNT_CONFIG#
-#ADDITIONAL_JOB_CONFIG#
-#ENV#
-#PREPROCESS#
-#MEASUREMENT# #STARTER# #ARGS_STARTER# #EXECUTABLE# #ARGS_EXECUTABLE#
-#POSTPROCESS#
-";
 
 pub(super) struct Submission {
     /// Which of the step's `do` submits.
@@ -75,57 +60,18 @@ fn read(
     findings: &mut Findings,
 ) -> Result<Option<Submission>> {
     let sweep = &step.sweep;
-    let line = sweep.marked(&operation.text).replace('<', " ");
-    let words: Vec<&str> = line.split_whitespace().collect();
-    let [program, options @ .., file] = &words[..] else { return Ok(None) };
-    let (Some(program), Some(file)) = (sweep.outcome(program), sweep.outcome(file)) else { return Ok(None) };
-    let (program, fixed_options) = program.split_once(' ').unwrap_or((&program, ""));
-    let file = file.trim_start_matches("./").to_owned();
-    let substitution = step.substitutesets.iter().rev().find_map(|set| {
-        let is_it = |iofile: &&Element| {
-            iofile.get("out").and_then(|out| sweep.outcome(&sweep.marked(out))).as_ref() == Some(&file)
-        };
-        Some((set, sweep.outcome(&sweep.marked(set.all("iofile").filter(is_it).last()?.get("in")?))?))
-    });
-    let template = substitution.as_ref().map_or(&file, |(_, input)| input).clone();
-    let (name, mut text, is_stock) = match original(step, &template, home) {
-        Some(Original::Stock) => ("JUBE's stock job script".to_owned(), STOCK_SCRIPT.to_owned(), true),
-        Some(Original::File(path)) if path.is_file() && !line.contains([';', '&', '|', '`', '(', '>']) => {
-            let source = Source::read(&path, yaml::MOST_MEGABYTES)?;
-            (source.name.clone(), holes::without_marks(&source.text), false)
-        }
-        _ => return Ok(None),
-    };
-    for (source, replacement) in substitution.iter().flat_map(|(set, _)| files::replacements(set, sweep)) {
-        if is_stock && replacement.is_empty() {
-            text =
-                [" ", "\n"].iter().fold(text, |text, after| holes::replace(&text, &format!("\n{source}{after}"), "\n"));
-            text = holes::replace(&text, &format!(" {source}"), "");
-        }
-        if text.matches(&source).count().saturating_mul(replacement.len()) > 1 << 20 {
-            return Ok(None);
-        }
-        text = holes::replace(&text, &source, &replacement);
-    }
-    let scheduler = match program.rsplit('/').next() {
-        Some("sbatch") => SchedulerKind::Slurm,
-        Some("bsub") => SchedulerKind::Lsf,
-        Some("qsub") if text.contains("#COBALT") => SchedulerKind::Cobalt,
-        Some("qsub") => SchedulerKind::Pbs,
-        _ => return Ok(None),
-    };
+    let Some(call) = Call::read(&operation.text, sweep) else { return Ok(None) };
+    let Some(filled) = JobScript::find(step, &call.file, home) else { return Ok(None) };
+    let Some(scheduler) = call.scheduler(&filled.text) else { return Ok(None) };
     let mut absorbed = Vec::new();
-    let text = with_open_directives(&text, sweep, &mut absorbed);
-    let mut script = Script::read(&Source::new(name, &text), Some(scheduler), findings)?;
-    script.add_options(&format!("{fixed_options} {}", options.join(" ").replace(" <", "")), &operation.place)?;
+    let source = Source::new(filled.name, &with_open_directives(&filled.text, sweep, &mut absorbed));
+    let options = with_open_options(&call.options, sweep, &mut absorbed);
+    let script = Script::read(&source, Some(scheduler), findings)?;
+    let Some(script) = script.with_options(&options, &operation.place) else { return Ok(None) };
     let mut request = Request::read(&script, findings)?;
+    let prefix = scheduler.directive_prefix().unwrap_or_default();
     for name in holes::names(&script.body) {
-        let prefix = scheduler.directive_prefix().unwrap_or_default();
-        if sweep
-            .variables
-            .get(name)
-            .is_some_and(|variable| variable.values().iter().any(|value| value.starts_with(prefix)))
-        {
+        if sweep.variables.get(name).is_some_and(|own| own.values().iter().any(|value| value.starts_with(prefix))) {
             let problem =
                 format!("`{name}` holds directives, which have no effect in `command`; move them to `directives`");
             request.marks.push(findings.unconverted(&sweep.definitions[name].place, &problem));
@@ -135,46 +81,51 @@ fn read(
         request.marks.push(findings.unconverted(&operation.place, &problem));
     }
     add_tasks_per_node(&mut request, sweep, &mut absorbed);
-    let command = if is_stock { script.body.clone() } else { script::command(&script, &request) };
-    Ok(Some(Submission { position, scheduler, request, command, files: [file, template], absorbed }))
+    let command = if filled.is_stock { script.body.clone() } else { script::command(&script, &request) };
+    Ok(Some(Submission { position, scheduler, request, command, files: [call.file, filled.template], absorbed }))
 }
 
-enum Original {
-    Stock,
-    File(PathBuf),
+/// A `do` that is one command, whose program and last word are the same for all jobs.
+struct Call {
+    program: String,
+    /// With holes.
+    options: String,
+    file: String,
 }
 
-/// Where a file that a step names comes from.
-fn original(step: &Step, name: &str, home: &Home) -> Option<Original> {
-    let real = |path: &str| Original::File(path.replacen(SAMPLE_HOME, &home.folder.to_string_lossy(), 1).into());
-    if name.starts_with('/') {
-        return Some(real(name));
-    }
-    step.files.iter().find_map(|element| {
-        let is_it = |transfer: &files::Transfer| {
-            transfer.target_name(&step.sweep).is_some_and(|target| Path::new(&target) == Path::new(name))
-        };
-        let transfer = files::transfers(element, &step.sweep, home).into_iter().find(is_it)?;
-        if element.provenance == Provenance::Stock {
-            Some(Original::Stock)
-        } else {
-            step.sweep.outcome(&transfer.source).map(|path| real(&path))
+impl Call {
+    fn read(written: &str, sweep: &Sweep) -> Option<Self> {
+        let line = sweep.marked(written).replace('<', " ");
+        if line.contains([';', '&', '|', '`', '(', '>']) {
+            return None;
         }
-    })
+        let words: Vec<&str> = line.split_whitespace().collect();
+        let [program, options @ .., file] = &words[..] else { return None };
+        let (program, file) = (sweep.outcome(program)?, sweep.outcome(file)?);
+        let (program, fixed_options) = program.split_once(' ').unwrap_or((&program, ""));
+        Some(Self {
+            program: program.to_owned(),
+            options: format!("{fixed_options} {}", options.join(" ")),
+            file: file.trim_start_matches("./").to_owned(),
+        })
+    }
+
+    fn scheduler(&self, script: &str) -> Option<SchedulerKind> {
+        match self.program.rsplit('/').next()? {
+            "sbatch" => Some(SchedulerKind::Slurm),
+            "bsub" => Some(SchedulerKind::Lsf),
+            "qsub" if script.contains("#COBALT") => Some(SchedulerKind::Cobalt),
+            "qsub" => Some(SchedulerKind::Pbs),
+            _ => None,
+        }
+    }
 }
 
-/// Fills in the holes that hide how a directive reads: those that are empty, whole lines, or a list such as `gpu:4`.
+/// Fills in the holes that hide how a directive reads: whole lines, and those of `with_open_options`.
 fn with_open_directives(text: &str, sweep: &Sweep, absorbed: &mut Vec<String>) -> String {
-    static LISTING: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(&format!("((?:gres|mail-type)[= ]|#PBS -l |-gpu \"?)?{}", holes::hole(r"(\w+)")))
-    });
-    let single_text = |name: &str| match &sweep.variables.get(name)?.form {
-        Form::Text(text) if sweep.variables[name].table.values().all(|values| values.len() == 1) => Some(text.clone()),
-        _ => sweep.constant(name).map(str::to_owned),
-    };
     let mut opened = String::new();
     for line in text.lines() {
-        let whole = holes::lone(line.trim()).and_then(|name| Some((name, single_text(name)?)));
+        let whole = holes::lone(line.trim()).and_then(|name| Some((name, single_text(name, sweep)?)));
         let whole = whole.filter(|(_, text)| {
             text.starts_with('#')
                 || (text.is_empty() && opened.lines().all(|line| line.is_empty() || line.starts_with('#')))
@@ -182,20 +133,35 @@ fn with_open_directives(text: &str, sweep: &Sweep, absorbed: &mut Vec<String>) -
         absorbed.extend(whole.iter().map(|(name, _)| (*name).to_owned()));
         for line in whole.as_ref().map_or(line, |(_, text)| text).split('\n') {
             let line = if whole.is_some() { line.trim_start() } else { line };
-            let open = LISTING.replace_all(line, |found: &Captures<'_>| {
-                let lead = found.get(1).map_or("", |lead| lead.as_str());
-                let Some(text) = single_text(&found[2])
-                    .filter(|text| line.starts_with('#') && (text.is_empty() || !lead.is_empty()))
-                else {
-                    return found[0].to_owned();
-                };
-                absorbed.push(found[2].to_owned());
-                format!("{lead}{text}")
-            });
-            opened.extend([&open, "\n"]);
+            opened += &if line.starts_with('#') { with_open_options(line, sweep, absorbed) } else { line.to_owned() };
+            opened.push('\n');
         }
     }
     opened
+}
+
+/// Fills in the holes that are empty, hold options, or hold a list such as `gpu:4`.
+fn with_open_options(line: &str, sweep: &Sweep, absorbed: &mut Vec<String>) -> String {
+    static LISTING: LazyLock<Regex> = LazyLock::new(|| {
+        units::pattern(&format!("((?:gres|mail-type)[= ]|#PBS -l |-gpu \"?)?{}", holes::hole(r"(\w+)")))
+    });
+    let open = |found: &Captures<'_>| {
+        let lead = found.get(1).map_or("", |lead| lead.as_str());
+        let hides = |text: &String| text.is_empty() || text.starts_with('-') || !lead.is_empty();
+        let Some(text) = single_text(&found[2], sweep).filter(hides) else { return found[0].to_owned() };
+        absorbed.push(found[2].to_owned());
+        format!("{lead}{text}")
+    };
+    LISTING.replace_all(line, open).into_owned()
+}
+
+/// The text of a parameter that is no axis, with the holes that it has itself.
+fn single_text(name: &str, sweep: &Sweep) -> Option<String> {
+    let variable = sweep.variables.get(name)?;
+    match &variable.form {
+        Form::Text(text) if variable.table.values().all(|values| values.len() == 1) => Some(text.clone()),
+        _ => sweep.constant(name).map(str::to_owned),
+    }
 }
 
 /// A parameter stays the time limit only if jobgen reads its values as the scheduler does.

@@ -9,7 +9,6 @@ use crate::import::document::{Entry, Value};
 use crate::import::holes;
 
 const MOST_INDICES: usize = 1_000_000;
-const INDEX: &str = "{{ index }}";
 
 pub(in crate::import) struct Array {
     indices: BTreeSet<u32>,
@@ -39,9 +38,8 @@ fn parse(text: &str, variable: &'static str) -> Option<Array> {
         let (ends, step) = range.split_once(':').unwrap_or((range, "1"));
         let (first, last) = ends.split_once('-').unwrap_or((ends, ends));
         let step = step.parse().ok().filter(|step| *step > 0)?;
-        indices.extend(
-            (first.parse::<u32>().ok()?..=last.parse().ok()?).step_by(step).take(MOST_INDICES + 1 - indices.len()),
-        );
+        let range = Some(first.parse::<u32>().ok()?..=last.parse().ok()?).filter(|range| !range.is_empty())?;
+        indices.extend(range.step_by(step).take(MOST_INDICES + 1 - indices.len()));
     }
     (1..=MOST_INDICES).contains(&indices.len()).then(|| Array {
         indices: indices.into_iter().collect(),
@@ -51,25 +49,27 @@ fn parse(text: &str, variable: &'static str) -> Option<Array> {
 }
 
 impl Array {
+    pub(in crate::import) const AXIS: &str = "index";
+
     pub(in crate::import) fn axis(&self) -> Entry {
         let limit = self.at_once.map(|most| format!("; `jobgen submit --max-queued {most}` keeps to {most} at once"));
         let values = Value::axis(self.indices.iter().map(u32::to_string).collect());
-        Entry::new("index", values).beside(format!("the job array{}", limit.unwrap_or_default()))
+        Entry::new(Self::AXIS, values).beside(format!("the job array{}", limit.unwrap_or_default()))
     }
 
     /// The variables that the scheduler would have set: the index, and those that `body` reads.
     pub(in crate::import) fn environment(&self, body: &str) -> Vec<Entry> {
         let shown = |index: Option<&u32>| index.map(u32::to_string).unwrap_or_default();
         let others = [
-            ("SLURM_ARRAY_TASK_COUNT", self.indices.len().to_string()),
-            ("SLURM_ARRAY_TASK_MIN", shown(self.indices.first())),
-            ("SLURM_ARRAY_TASK_MAX", shown(self.indices.last())),
-            // Like the array's id, the run's name is the same for all of its jobs and new each time.
-            ("SLURM_ARRAY_JOB_ID", "{{ run_dir | basename }}".to_owned()),
-            ("LSB_JOBINDEX_END", shown(self.indices.last())),
+            Entry::text("SLURM_ARRAY_TASK_COUNT", self.indices.len().to_string()),
+            Entry::text("SLURM_ARRAY_TASK_MIN", shown(self.indices.first())),
+            Entry::text("SLURM_ARRAY_TASK_MAX", shown(self.indices.last())),
+            // Like the array's id, it is the same for all of its jobs and new each time.
+            Entry::text("SLURM_ARRAY_JOB_ID", "{{ run_dir | basename }}")
+                .beside("the run's name: it can name a file, but is no id for Slurm"),
+            Entry::text("LSB_JOBINDEX_END", shown(self.indices.last())),
         ];
-        let read =
-            others.into_iter().filter(|(name, _)| body.contains(name)).map(|(name, value)| Entry::text(name, value));
-        [Entry::text(self.variable, INDEX)].into_iter().chain(read).collect()
+        let index = Entry::text(self.variable, format!("{{{{ {} }}}}", Self::AXIS));
+        [index].into_iter().chain(others.into_iter().filter(|entry| body.contains(&entry.key))).collect()
     }
 }

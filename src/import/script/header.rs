@@ -70,20 +70,25 @@ impl Script {
             lines.next_if(|line| line.text.starts_with("#!")).map(|line| line.text[2..].trim().to_owned());
         let mut is_reading = scheduler != SchedulerKind::Cobalt || (interpreter.is_some() && !has_blank_start);
         let (mut settings, mut comments, mut body) = (Vec::new(), Vec::new(), Vec::<&str>::new());
-        let mut has_command = false;
+        let (mut has_command, mut has_here_document) = (false, false);
         while let Some(line) = lines.next() {
             let place = Place::Span(source.clone(), line.start..line.start + line.text.len());
             let Some(text) = options_on(line.text, scheduler).filter(|_| is_reading) else {
                 warn_if_unread(line.text, &place, scheduler, findings);
                 has_command |= !is_comment(line.text);
+                has_here_document |= !is_comment(line.text) && line.text.contains("<<");
                 is_reading &= scheduler == SchedulerKind::Lsf || (scheduler != SchedulerKind::Cobalt && !has_command);
                 body.push(line.text);
                 continue;
             };
+            // LSF reads a directive even in a here-document, which must not lose the line.
+            body.extend(has_here_document.then_some(line.text));
             let mut text = text.to_owned();
             while matches!(scheduler, SchedulerKind::Lsf | SchedulerKind::Pbs) && text.ends_with('\\') {
                 text.pop();
-                text.extend(lines.next().map(|line| line.text));
+                let continued = lines.next().map(|line| line.text);
+                text.extend(continued);
+                body.extend(continued.filter(|_| has_here_document));
             }
             settings.extend(options::read(&text, &place, scheduler)?);
             if !has_command {
@@ -96,9 +101,12 @@ impl Script {
         Ok(Self { scheduler, settings, interpreter, comments, body: format!("{}\n", body.trim_end_matches('\n')) })
     }
 
-    /// Adds options of the submit command, which beat the directives.
-    pub(in crate::import) fn add_options(&mut self, text: &str, place: &Place) -> Result<()> {
-        options::read(text, place, self.scheduler).map(|settings| self.settings.extend(settings))
+    /// Adds options of the submit command, which beat the directives. Nothing, if `text` holds anything else.
+    pub(in crate::import) fn with_options(mut self, text: &str, place: &Place) -> Option<Self> {
+        let settings =
+            options::read(text, place, self.scheduler).ok().filter(|all| !all.iter().any(Setting::is_hole))?;
+        self.settings.extend(settings);
+        Some(self)
     }
 }
 

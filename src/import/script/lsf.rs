@@ -59,6 +59,7 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
         reader.set_count("nodes", nodes.text(), &nodes)?;
         let warning = nodes.place.error("jobgen asks LSF for these nodes with `-n` and `span[ptile]`, not `-nnodes`");
         reader.findings.warn(warning.help("if your site insists on it, move `nodes` to `directives` as `-nnodes N`"));
+        reader.request.comments.insert("nodes", "was `-nnodes`; asked for with `-n` and `span[ptile]`".to_owned());
     }
     let has_range = match reader.take("-n") {
         Some(slots) if slots.text().contains(',') => {

@@ -20,9 +20,9 @@ pub(super) use header::Script;
 pub(super) use request::Request;
 pub(super) use times::seconds;
 
-use super::Home;
 use super::document::{Document, Entry, Value, literal};
 use super::findings::Findings;
+use super::{Home, is_rooted};
 use crate::error::{Error, Result};
 use crate::input::Source;
 use crate::model::{Resources, SchedulerKind};
@@ -77,9 +77,9 @@ pub(super) fn directives(scheduler: SchedulerKind, items: Vec<String>) -> Option
 }
 
 fn workdir(asked: Option<&str>, home: &Home) -> String {
-    let relative = asked.map(|path| path.trim_start_matches("./")).filter(|path| !["", "."].contains(path));
-    match relative {
-        Some(path) if path.starts_with('/') || home.holds_job_file() => literal(path),
+    let asked = asked.map(|path| path.strip_prefix("./").map_or(path, |rest| rest.trim_start_matches('/')));
+    match asked.filter(|path| !["", "."].contains(path)) {
+        Some(path) if is_rooted(path) || home.holds_job_file() => literal(path),
         Some(path) => format!("{}/{}", home.absolute(), literal(path)),
         None if home.holds_job_file() => ".".to_owned(),
         None => home.absolute(),

@@ -3,6 +3,7 @@
 use super::{cobalt, lsf, pbs, slurm};
 use crate::error::{Error, Result};
 use crate::import::findings::Place;
+use crate::import::holes;
 use crate::input::words;
 use crate::model::SchedulerKind;
 
@@ -28,6 +29,11 @@ pub(super) enum Word<'a> {
 impl Setting {
     pub(super) fn text(&self) -> &str {
         self.value.as_deref().unwrap_or_default()
+    }
+
+    /// Whether a JUBE parameter stands where the option's name should.
+    pub(super) fn is_hole(&self) -> bool {
+        holes::leading(&self.option).is_some()
     }
 
     pub(super) fn with(&self, value: impl Into<String>) -> Self {
@@ -61,6 +67,10 @@ pub(super) fn read(text: &str, place: &Place, scheduler: SchedulerKind) -> Resul
     words.reverse();
     let mut settings = Vec::new();
     while let Some(word) = words.pop() {
+        if holes::leading(&word).is_some() {
+            settings.push(Setting { option: word, value: None, place: place.clone(), comment: None });
+            continue;
+        }
         if !word.starts_with('-') || word.trim_start_matches('-').is_empty() {
             return Err(stray(&word, place, scheduler));
         }

@@ -126,5 +126,6 @@ fn torque_nodes(reader: &mut Reader<'_>, nodes: &str, from: &Setting) -> Result<
     reader
         .findings
         .warn(from.place.error("jobgen asks for these nodes with `-l select`, which PBS knows and Torque does not"));
+    reader.request.comments.insert("nodes", "was `-l nodes`; asked for with `-l select`".to_owned());
     Ok(())
 }

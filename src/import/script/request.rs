@@ -1,8 +1,10 @@
 //! What a script's directives ask for, in the terms of a job file.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use regex::Regex;
 
 use super::array::Array;
 use super::header::Script;
@@ -20,7 +22,7 @@ use crate::model::dialect::Directive;
 pub(in crate::import) struct Request {
     pub(super) name: Option<String>,
     pub(in crate::import) resources: HashMap<&'static str, String>,
-    /// What the script says beside a resource's directive.
+    /// The comment beside a resource: the script's own, or how the request changed.
     pub(super) comments: HashMap<&'static str, String>,
     pub(in crate::import) directives: Vec<String>,
     pub(in crate::import) array: Option<Array>,
@@ -54,6 +56,7 @@ impl Request {
             SchedulerKind::Cobalt => cobalt::read(&mut reader)?,
             SchedulerKind::Pbs => pbs::read(&mut reader)?,
         }
+        script.settings.iter().for_each(|setting| reader.warn_of_variable(setting));
         Ok(reader.finish())
     }
 
@@ -166,11 +169,38 @@ impl Reader<'_> {
         self.request.marks.push(mark);
     }
 
+    fn warn_of_variable(&mut self, setting: &Setting) {
+        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\$(?:[A-Za-z_]\w*|\{[^}]*\}|\([^)]*\))"));
+        let is_expanded = |variable: &&str| match self.scheduler {
+            SchedulerKind::Cobalt => ["jobid", "COBALT_JOBID"].contains(&variable.trim_matches(['$', '{', '}'])),
+            // These are commands for a shell.
+            SchedulerKind::Lsf => ["-E", "-Ep"].contains(&&*setting.option),
+            _ => false,
+        };
+        let mut variables = VARIABLE.find_iter(setting.text()).map(|found| found.as_str());
+        let Some(variable) = variables.find(|variable| !is_expanded(variable)) else { return };
+        if self.request.logs.iter().any(|log| log == setting.text()) {
+            return;
+        }
+        let (variable, scheduler) = (words::shortened(&words::one_line(variable), 60), self.scheduler.name());
+        let help = if self.request.workdir == setting.value {
+            "it is now in `workdir`, where jobgen does expand `$NAME`"
+        } else {
+            "nor does jobgen; write the value in the job file"
+        };
+        let message = format!("{scheduler} does not expand `{variable}` in the directive `{}`", setting.option);
+        self.findings.warn_with(message, |message| setting.place.error(message).help(help));
+    }
+
     fn finish(mut self) -> Request {
         let mut directives = IndexMap::new();
         for setting in std::mem::take(&mut self.left) {
             let item = spelled(&setting, self.scheduler);
             match Directive::read(self.scheduler, &Text::named("the script", &item)) {
+                _ if setting.is_hole() => {
+                    let problem = format!("`{item}` is not the same option in every job; add it under `directives`");
+                    self.unconverted(&setting, &problem);
+                }
                 Ok(directive) if !item.contains(char::is_control) => _ = directives.insert(directive.identity, item),
                 Ok(_) => self.unconverted(&setting, &format!("a directive cannot hold `{}`", words::one_line(&item))),
                 Err(refusal) => self.unconverted(&setting, refusal.message()),
