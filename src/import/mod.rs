@@ -4,6 +4,7 @@ mod document;
 mod findings;
 #[cfg(test)]
 mod fuzz;
+mod holes;
 mod jube;
 mod python;
 mod scalar;
@@ -18,9 +19,6 @@ use regex::Regex;
 use crate::error::{Error, OnFile, Result};
 use crate::input::{Source, units, yaml};
 use findings::Findings;
-
-/// Stands before and after the name of a JUBE parameter whose value is left open. Unicode keeps it for such uses.
-const HOLE: char = '\u{fdd0}';
 
 pub(crate) struct Imported {
     pub(crate) text: String,
@@ -49,6 +47,11 @@ pub(crate) fn import(path: &Path, tags: &[String], job_folder: Option<&Path>) ->
 
 pub(crate) fn folder_of(file: &Path) -> io::Result<PathBuf> {
     Path::new(".").join(file.parent().unwrap_or(file)).canonicalize()
+}
+
+/// Whether a path starts at the root, at `~` or at a variable, and so not in the folder where it is used.
+fn is_rooted(path: &str) -> bool {
+    path.starts_with(['/', '$', '~'])
 }
 
 fn is_jube(path: &Path, text: &str) -> bool {

@@ -6,14 +6,13 @@ use std::path::Path;
 use indexmap::IndexMap;
 
 use super::element::{Element, Provenance, listed};
-use super::holes;
 use super::parameter::HOME;
 use super::sweep::Sweep;
 use super::variable::Certainty;
 use super::writer::Writer;
-use crate::import::Home;
 use crate::import::document::Value;
 use crate::import::python::quoted;
+use crate::import::{Home, holes, is_rooted};
 use crate::model::layout;
 
 /// One file of a `copy` or `link`. All texts have holes.
@@ -63,8 +62,7 @@ pub(super) fn transfers(element: &Element, sweep: &Sweep, home: &Home) -> Vec<Tr
 }
 
 pub(super) fn joined(base: &str, path: &str, sweep: &Sweep) -> String {
-    let is_absolute = |path: &str| path.starts_with(['/', '$', '~']);
-    if is_absolute(path) || sweep.outcomes(path).first().is_some_and(|path| is_absolute(path)) {
+    if is_rooted(path) || sweep.outcomes(path).first().is_some_and(|path| is_rooted(path)) {
         path.to_owned()
     } else {
         format!("{base}/{path}")
@@ -73,11 +71,13 @@ pub(super) fn joined(base: &str, path: &str, sweep: &Sweep) -> String {
 
 /// Each text to look for and its replacement, which has holes.
 pub(super) fn replacements(set: &Element, sweep: &Sweep) -> IndexMap<String, String> {
-    let pair = |sub: &Element| {
-        let source = sweep.outcome(&sweep.marked(sub.get("source")?)).filter(|source| !source.is_empty())?;
-        Some((source, sweep.marked(sub.untrimmed("dest").unwrap_or(&sub.text).trim())))
-    };
-    set.all("sub").filter(|sub| sub.get("mode") != Some("regex")).filter_map(pair).collect()
+    set.all("sub").filter_map(|sub| replacement(sub, sweep)).collect()
+}
+
+fn replacement(sub: &Element, sweep: &Sweep) -> Option<(String, String)> {
+    let written = sub.get("source").filter(|_| sub.get("mode") != Some("regex"))?;
+    let source = sweep.outcome(&sweep.marked(written)).filter(|source| !source.is_empty())?;
+    Some((source, sweep.marked(sub.untrimmed("dest").unwrap_or(&sub.text).trim())))
 }
 
 impl Writer<'_> {
@@ -140,15 +140,19 @@ impl Writer<'_> {
     }
 
     fn transfer_command(&mut self, transfer: &Transfer, is_link: bool) -> String {
-        let (source, folder) = (self.path(&transfer.source), self.path(&transfer.folder));
-        let target = match (&transfer.name, folder.is_empty()) {
-            (Some(name), true) => self.path(name),
-            (Some(name), false) => format!("{folder}/{}", self.path(name)),
-            (None, true) => ".".to_owned(),
-            (None, false) => format!("{folder}/"),
+        let target = match (&transfer.name, &*transfer.folder) {
+            (Some(name), "") => name.clone(),
+            (None, "") => ".".to_owned(),
+            (name, folder) => format!("{folder}/{}", name.as_deref().unwrap_or_default()),
         };
-        let make_folder = if folder.is_empty() { String::new() } else { format!("mkdir -p {folder}; ") };
-        format!("{make_folder}{} {source} {target}", if is_link { "ln -sfn" } else { "cp -Rp" })
+        let folder = target.rsplit_once('/').map(|(folder, _)| folder).filter(|folder| !folder.is_empty());
+        let source = match transfer.source.strip_prefix("./") {
+            // A relative link would be read from the folder that holds it.
+            Some(below) if is_link && folder.is_some() => format!("\"$PWD\"/{}", self.path(below)),
+            _ => self.path(&transfer.source),
+        };
+        let make_folder = folder.map(|folder| format!("mkdir -p {}; ", self.path(folder))).unwrap_or_default();
+        format!("{make_folder}{} {source} {}", if is_link { "ln -sfn" } else { "cp -Rp" }, self.path(&target))
     }
 
     /// The user's input files stay as they are, so `sed` fills them in.
@@ -160,12 +164,11 @@ impl Writer<'_> {
         for (index, iofile) in set.all("iofile").enumerate() {
             iofiles.insert((path(iofile, "out"), (iofile.get("out_mode") == Some("a")).then_some(index)), iofile);
         }
-        let pairs = replacements(set, sweep);
-        for sub in set.all("sub").filter(|sub| {
-            replacements(&Element { children: vec![(*sub).clone()], ..Element::new("", sub.place.clone()) }, sweep)
-                .is_empty()
-        }) {
-            self.unconverted(&sub.place, "the `source` of this `sub` is not one fixed text");
+        let fits_sed = |source: &String| !source.contains('\n');
+        let mut pairs = replacements(set, sweep);
+        pairs.retain(|source, _| fits_sed(source));
+        for sub in set.all("sub").filter(|sub| replacement(sub, sweep).is_none_or(|(source, _)| !fits_sed(&source))) {
+            self.unconverted(&sub.place, "the `source` of this `sub` is not one fixed line of text");
         }
         let mut lines = Vec::new();
         for ((output, added), iofile) in iofiles {

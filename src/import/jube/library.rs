@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use super::element::{Element, MOST_DEPTH, MOST_ELEMENTS, Provenance, listed};
 use super::tags::Tags;
-use super::{schema, xml, yaml};
+use super::{references, schema, xml, yaml};
 use crate::error::{Error, Result};
 use crate::import::findings::{Findings, Place};
 use crate::input::yaml::MOST_MEGABYTES;
 use crate::input::{Node, Source, words};
 
 const SETS: [&str; 4] = ["parameterset", "fileset", "substituteset", "patternset"];
+const MOST_INCLUDES: usize = 1000;
 const STOCK_FILE: &str = "platform.xml";
 
 pub(super) struct Library {
@@ -64,7 +65,7 @@ impl Library {
                 match &*element.name {
                     _ if element.text.is_empty() || !self.tags.admit(element)? => {}
                     "tag" => self.tags.set.extend(listed(&element.text).map(str::to_owned)),
-                    "include-path" | "path" => self.search.push(self.home.join(&element.text)),
+                    "include-path" | "path" => self.search.push(self.home.join(with_environment(&element.text))),
                     _ => {}
                 }
             }
@@ -82,7 +83,7 @@ impl Library {
         yaml::read(root, &mut |name, place| {
             includes += 1;
             let path = self.locate(name).ok_or_else(|| missing(name, place))?;
-            if includes > 1000 {
+            if includes > MOST_INCLUDES {
                 return Err(place.error("this file includes itself, or too much"));
             }
             if !parsed.contains_key(&path) {
@@ -94,7 +95,9 @@ impl Library {
 
     fn locate(&self, name: &str) -> Option<PathBuf> {
         let listed = std::env::var_os("JUBE_INCLUDE_PATH").unwrap_or_default();
-        let folders = self.search.iter().cloned().chain(std::env::split_paths(&listed).filter(|path| path.is_dir()));
+        // A job copies files from these folders, and starts elsewhere.
+        let listed = std::env::split_paths(&listed).filter_map(|folder| std::path::absolute(folder).ok());
+        let folders = self.search.iter().cloned().chain(listed);
         folders.chain([self.home.clone()]).map(|folder| folder.join(name)).find(|path| path.is_file())
     }
 
@@ -220,6 +223,12 @@ impl Library {
         }
         Ok(set)
     }
+}
+
+/// With `~` and variables expanded, as JUBE does in an `include-path`.
+fn with_environment(path: &str) -> String {
+    let path = path.strip_prefix("~/").map_or(path.to_owned(), |below| format!("$HOME/{below}"));
+    references::rewrite(&path, "$$", |name| std::env::var(name).ok())
 }
 
 fn is_set(element: &Element) -> bool {
