@@ -86,14 +86,13 @@ fn reading(dir: &Path, peers: &Peers) {
     println!("| Memory for that | {own:.0} MB | row: {theirs:.0} MB | |");
 }
 
-/// At 1,000 points, since JUBE takes too long to make a run of 10,000.
 fn beside_jube(dir: &Path) {
-    let (run, [jube_status, jube_table]) = (ours::finished_run(dir, 1000), others::jube_results(dir));
+    let (run, [jube_status, jube_table]) = (ours::finished_run(dir, 10_000), others::jube_results(dir));
     let both =
         |_| [seconds(dir, &[JOBGEN, "status", &run]), seconds(dir, &[JOBGEN, "collect", &run, "--format", "csv"])];
     let [status, collect] = medians(ROUNDS, both);
-    compare("Status of 1,000 settled", status, "JUBE", jube_status);
-    compare("Collect 1,000, one metric", collect, "JUBE", jube_table);
+    compare("Status of 10,000 settled", status, "JUBE", jube_status);
+    compare("Collect 10,000, one metric", collect, "JUBE", jube_table);
 }
 
 fn growth(dir: &Path) {

@@ -7,7 +7,7 @@ use crate::measure::{medians, peak_megabytes, seconds};
 
 const JUBE_FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers/sweep.jube.xml");
 
-/// JUBE rewrites its whole state after each point, and would take over ten minutes for 1,000. This writes it once.
+/// JUBE rewrites its whole state after each point, and would take hours for 10,000. This writes it once.
 const HASTY_JUBE: &str = "
 import sys, jube2.benchmark, jube2.main
 writes, write = [], jube2.benchmark.Benchmark.write_workpackage_information
@@ -33,13 +33,17 @@ pub(crate) fn jube_run(dir: &Path) -> f64 {
     medians(3, |round| [seconds(dir, &["jube", "run", JUBE_FILE, "-o", &out(round)])])[0]
 }
 
-/// The seconds for the status of 1,000 points, and for their table.
+/// The seconds for the status of 10,000 points, and for their table.
 pub(crate) fn jube_results(dir: &Path) -> [f64; 2] {
     let out = dir.join("jube-large").display().to_string();
-    seconds(dir, &["/usr/bin/python3", "-c", HASTY_JUBE, "run", JUBE_FILE, "-o", &out, "-t", "n1000"]);
+    // Its progress bar looks at every point after each one.
+    seconds(
+        dir,
+        &["/usr/bin/python3", "-c", HASTY_JUBE, "run", JUBE_FILE, "--hide-animation", "-o", &out, "-t", "n10000"],
+    );
     let [status, analyse, result] = ["status", "analyse", "result"].map(|verb| seconds(dir, &["jube", verb, &out]));
     let table = fs::read_to_string(format!("{out}/000000/result/result.dat")).unwrap();
-    assert_eq!(table.lines().filter(|line| line.ends_with(char::is_numeric)).count(), 1000);
+    assert_eq!(table.lines().filter(|line| line.ends_with(char::is_numeric)).count(), 10_000);
     [status, analyse + result]
 }
 
