@@ -30,6 +30,8 @@ mod cli;
 mod doctor;
 mod engine;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod host;
 mod import;
 mod input;

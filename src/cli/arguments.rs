@@ -9,11 +9,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::console::{self, Console};
 use crate::engine::{Observer, Run};
 use crate::error::{Error, Result};
+use crate::host::quote::word;
 use crate::input::{units, words};
 use crate::load::{JOB_FILE, Options};
 use crate::model::{JobId, State};
 use crate::project::Project;
-use crate::render::word;
 use crate::results::Condition;
 use crate::store::runs;
 

@@ -13,8 +13,8 @@ use indicatif::ProgressBar;
 use super::bars;
 use crate::engine::{Observer, Run};
 use crate::error::{Error, Kind, Result, on_output};
+use crate::host::quote::word;
 use crate::input::words;
-use crate::render::word;
 use crate::store::runs;
 
 pub(super) fn say(message: impl Display) {

@@ -56,10 +56,10 @@ impl Energy {
     }
 }
 
-/// The devices, then each node if there are several, then the total.
+/// The devices, then each node if there are several and they have several devices, then the total.
 fn rows(report: &Report) -> Vec<Row> {
     let devices = report.devices.iter().map(|device| row(&device.node, &device.energy.device, &json!(device)));
-    let nodes = report.nodes.iter().filter(|_| report.nodes.len() > 1);
+    let nodes = report.nodes.iter().filter(|_| (2..report.devices.len()).contains(&report.nodes.len()));
     let total = json!({"wh": report.total_wh, "mean_w": report.mean_w, "peak_w": report.peak_w});
     devices
         .chain(nodes.map(|node| row(&node.node, "total", &json!(node))))

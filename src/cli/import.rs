@@ -4,11 +4,12 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::console;
+use super::console::{self, Console};
+use crate::engine::Observer;
 use crate::error::{Error, OnFile, Result};
+use crate::host::quote::word;
 use crate::import;
 use crate::input::words;
-use crate::render::word;
 
 #[derive(clap::Args)]
 pub(super) struct Import {
@@ -29,7 +30,7 @@ impl Import {
             None => redirected_folder(),
         };
         let imported = import::import(&self.file, &self.tags, job_folder.as_deref())?;
-        imported.findings.warnings().for_each(|warning| console::say(warning.as_warning()));
+        imported.findings.warnings().for_each(|warning| Console::default().warn(warning));
         match &self.out {
             Some(out) => {
                 write_new(out, &imported.text)?;

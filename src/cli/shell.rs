@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use super::arguments::JobArguments;
 use super::console::{self, Console};
 use crate::error::{Error, OnFile, Result};
+use crate::host::quote::word;
 use crate::model::SchedulerKind;
 use crate::project::Allocation;
-use crate::render::word;
 use crate::scheduler;
 
 #[derive(clap::Args)]

@@ -3,8 +3,8 @@
 use super::rehearsal::Rehearsed;
 use super::{Observer, Run, Sent};
 use crate::error::{Kind, Result};
+use crate::host::quote::word;
 use crate::model::{Cause, JobId, layout};
-use crate::render::word;
 use crate::scheduler::Tpu;
 use crate::store::{Event, Record, attempts, job_files};
 

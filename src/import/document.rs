@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::scalar::{block, comment, scalar};
-use crate::input::units;
+use crate::input::built_in_regex;
 
 const WIDTH: usize = 120;
 
@@ -112,7 +112,7 @@ impl Value {
 
 /// Text as a template that gives just that text.
 pub(super) fn literal(text: &str) -> String {
-    static OPENER: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\{[{%]|(?:^|[^$])\{#"));
+    static OPENER: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"\{[{%]|(?:^|[^$])\{#"));
     if !OPENER.is_match(text) {
         text.to_owned()
     } else if text.contains("endraw") || text.ends_with('{') {

@@ -1,59 +1,14 @@
-//! Feeds damaged input to the parsers that this project wrote. Each must give a result or an error: no panic, no
-//! overflow of the stack and no hang. `JOBGEN_FUZZ_ROUNDS` multiplies the number of inputs.
+//! Damaged scripts, directives, times, Python and JUBE files.
 
 use std::fs;
 use std::path::Path;
 
-use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::{RngSeed, TestRunner};
-
 use super::python::{self, Budget};
 use super::{import, script};
+use crate::fuzz::fuzz;
 use crate::input::{Source, Text, units, yaml};
 use crate::model::SchedulerKind;
 use crate::model::dialect::Directive;
-use crate::results::energy;
-
-const PIECES: &str = "\"¦'¦\\¦\n¦ ¦\t¦#¦-¦--¦=¦:¦,¦;¦%¦$¦$$¦${¦{¦}¦{{¦{%¦(¦)¦[¦]¦<¦>¦&¦!¦|¦+¦*¦/¦.¦0¦-1¦1e999¦nan¦\
-    4294967296¦99999999999999999999999999999999999999999¦é¦\u{a0}¦\u{2028}¦\u{fdd0}¦😀¦\u{1b}";
-
-/// One of `samples` after a few cuts, insertions, repeats and swaps of words.
-fn damaged(samples: Vec<String>) -> impl Strategy<Value = String> {
-    let edit = (0..6, any::<Index>(), any::<Index>(), 1..12_usize, select(PIECES.split('¦').collect::<Vec<_>>()));
-    (select(samples), prop::collection::vec(edit, 1..4)).prop_map(|(mut text, edits)| {
-        for (kind, place, other, length, piece) in edits {
-            let start = text.floor_char_boundary(place.index(text.len() + 1));
-            let end = text.floor_char_boundary(start + length);
-            let word_end = text[start..].find(|c: char| !c.is_alphanumeric()).map_or(text.len(), |at| start + at);
-            let words: Vec<&str> = text.split(|c: char| !c.is_alphanumeric()).collect();
-            let (range, new) = match kind {
-                0 => (start..end, String::new()),
-                1 => (start..start, piece.to_owned()),
-                2 => (start..word_end, piece.to_owned()),
-                3 => (start..word_end, (*other.get(&words)).to_owned()),
-                4 => (start..end, text[start..end].repeat(if length > 9 { 300 } else { 2 })),
-                _ => (start..start, format!("{}\n", other.get(&text.split('\n').collect::<Vec<_>>()))),
-            };
-            text.replace_range(range, &new);
-        }
-        text
-    })
-}
-
-/// `read` says whether it accepted the text. Some must pass and some fail, or the damage is not reaching far.
-fn fuzz<S: Into<String>>(cases: u32, samples: impl IntoIterator<Item = S>, read: impl Fn(&str) -> bool) {
-    let cases = cases * std::env::var("JOBGEN_FUZZ_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap());
-    let config =
-        ProptestConfig { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() };
-    let accepted = std::cell::Cell::new(0);
-    let outcome = TestRunner::new(config).run(&damaged(samples.into_iter().map(Into::into).collect()), |text| {
-        accepted.set(accepted.get() + u32::from(read(&text)));
-        Ok(())
-    });
-    outcome.unwrap();
-    assert!((cases / 50..cases).contains(&accepted.get()), "{} of {cases} were accepted", accepted.get());
-}
 
 /// What is imported must at least be YAML.
 fn imports(path: &Path, text: &str) -> bool {
@@ -130,27 +85,5 @@ fn jube_files() {
     }
     fuzz(250, samples, |text| {
         imports(&folder.path().join(if text.starts_with('<') { "b.xml" } else { "b.yaml" }), text)
-    });
-}
-
-#[test]
-fn sampler_logs() {
-    let samples = [
-        "index, timestamp, power.draw [W], memory.used [MiB]\n0, 2024/02/29 23:59:55.500, 260.00 W, 1 MiB\n\
-         0, 2024/03/01 00:00:05.500, 460.00 W, 5 MiB\n0, 2024/03/01 00:00:06.500, [N/A], 5 MiB\n",
-        "timestamp;module_id;power.draw [W]\nSat Dec 31 23:59:58 UTC 202;0;36,5\nSun Jan  1 00:00:00 UTC 202;0;36,5\n",
-        "timestamp,gpu,total_energy_consumption\n1700000000,0,50\n1700000010,0,3650\n1700000020,0,10\n",
-        "1700000000:  Instantaneous power reading:  360 Watts\n1700000003: Error\n1700000010:  Instantaneous power reading:  3 Watts\n",
-        "[{\"gpu\": 0, \"timestamp\": 1700000000, \"power\": {\"socket_power\": {\"value\": 360}}}]\n\
-         [{\"gpu\": 0, \"timestamp\": 1700000010, \"power\": {\"socket_power\": {\"value\": 360}}}]\n",
-        ",timestamps,rocm:0,rocm:1,nodename,rank\n0,1700000000.0,360,720,a,0\n1,1700000010.0,360,720,a,0\n",
-        ",0\nrocm:0,1\ngh:Module Power Socket 0,5\nnodename,a\nrank,1\n",
-        "1700000000.0 nvidia-smi 0, 360, 0, 0\n1700000001.0 nvidia-smi 0, 360, 0, 0\n1700000010.0 nvidia-smi 1, 360, 0, 0\n",
-    ];
-    let folder = tempfile::tempdir().unwrap();
-    let paths = [folder.path().join("log")];
-    fuzz(400, samples, |text| {
-        fs::write(&paths[0], text).unwrap();
-        energy::of_files(&paths, None).is_ok_and(|report| serde_json::to_string(&report).is_ok())
     });
 }

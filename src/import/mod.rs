@@ -17,7 +17,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::error::{Error, OnFile, Result};
-use crate::input::{Source, units, yaml};
+use crate::input::{Source, built_in_regex, yaml};
 use findings::Findings;
 
 pub(crate) struct Imported {
@@ -55,7 +55,7 @@ fn is_rooted(path: &str) -> bool {
 }
 
 fn is_jube(path: &Path, text: &str) -> bool {
-    static YAML_KEY: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?m)^(benchmark|step|outpath):\s"));
+    static YAML_KEY: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(?m)^(benchmark|step|outpath):\s"));
     let has_ending =
         path.extension().is_some_and(|end| ["xml", "yaml", "yml"].iter().any(|e| end.eq_ignore_ascii_case(e)));
     !text.starts_with("#!") && (has_ending || text.trim_start().starts_with('<') || YAML_KEY.is_match(text))

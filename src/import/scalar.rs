@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::input::{units, words};
+use crate::input::{built_in_regex, words};
 
 /// Whether YAML refuses the character, or takes it for the end of a line.
 fn needs_escape(character: char) -> bool {
@@ -13,7 +13,7 @@ fn needs_escape(character: char) -> bool {
 }
 
 pub(super) fn scalar(text: &str, is_nested: bool) -> String {
-    static PLAIN: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^(?:[\w$./(+=^<\\]|-[\w.-])(?:.*[^\s:])?$"));
+    static PLAIN: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"^(?:[\w$./(+=^<\\]|-[\w.-])(?:.*[^\s:])?$"));
     let has_meaning = [": ", " #"].iter().any(|mark| text.contains(mark))
         || text.eq_ignore_ascii_case("null")
         || (is_nested && text.contains([',', '[', ']', '{', '}', '?', ':']));

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{units, value, words};
+use super::{built_in_regex, value, words};
 
 /// Tera recurses on operators and brackets.
 const MOST_TOKENS: usize = 2000;
@@ -43,7 +43,7 @@ pub(super) fn is_keyword(name: &str) -> bool {
 /// Appends the rewritten `expression` to `output`, and the names that it allows to be undefined to `optional`.
 pub(super) fn rewrite(expression: &str, output: &mut String, optional: &mut Vec<String>) -> Result<(), String> {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(concat!(
+        built_in_regex(concat!(
             r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`"#,
             r"|[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?|[A-Za-z_][A-Za-z0-9_]*|\*\*|//|[<>=!]=|\?[.\[]|\.\.\.|[^ \t\n]"
         ))

@@ -17,3 +17,7 @@ pub(crate) use node::{Fields, Node, Shape};
 pub(crate) use origin::{Origin, Text};
 pub(crate) use source::Source;
 pub(crate) use template::{Engine, Piece, Scope, Template, joined};
+
+pub(crate) fn built_in_regex(pattern: &str) -> regex::Regex {
+    regex::Regex::new(pattern).expect("built-in patterns are valid")
+}

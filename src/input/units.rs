@@ -4,14 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::built_in_regex;
 use crate::error::{Error, Result};
 
 const TIME_FORMS: &str = "write 20m, 1h30m, 2d, 90s, HH:MM:SS, D-HH:MM:SS or a number of minutes";
-
-/// A regular expression that is part of the program.
-pub(crate) fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("built-in patterns are valid")
-}
 
 /// A time limit in whole seconds, rounded up.
 pub(crate) fn time_limit(text: &str) -> Result<u64> {
@@ -28,8 +24,9 @@ pub(crate) fn wait_seconds(text: &str) -> Result<f64> {
 
 fn duration(text: &str, bare_unit: f64) -> Result<f64> {
     const TEN_YEARS: f64 = 3650.0 * 86_400.0;
-    static CLOCK: LazyLock<Regex> = LazyLock::new(|| pattern("^(?:([0-9]+)-)?([0-9]+):([0-5]?[0-9]):([0-5]?[0-9])$"));
-    static TWO_FIELDS: LazyLock<Regex> = LazyLock::new(|| pattern("^([0-9]{1,6}):([0-9]{1,2})$"));
+    static CLOCK: LazyLock<Regex> =
+        LazyLock::new(|| built_in_regex("^(?:([0-9]+)-)?([0-9]+):([0-5]?[0-9]):([0-5]?[0-9])$"));
+    static TWO_FIELDS: LazyLock<Regex> = LazyLock::new(|| built_in_regex("^([0-9]{1,6}):([0-9]{1,2})$"));
     let text = text.trim();
     let field = |found: &regex::Captures<'_>, index: usize| -> f64 {
         found.get(index).and_then(|digits| digits.as_str().parse().ok()).unwrap_or(0.0)
@@ -129,6 +126,11 @@ pub(crate) fn show_time(seconds: u64) -> String {
     let parts = [(seconds / 3600, "h"), (seconds / 60 % 60, "m"), (seconds % 60, "s")];
     let shown: Vec<String> = parts.iter().filter(|(n, _)| *n > 0).map(|(n, unit)| format!("{n}{unit}")).collect();
     if shown.is_empty() { "0s".to_owned() } else { shown.concat() }
+}
+
+/// `2G` or `1536M`, as both Slurm and a job file read it.
+pub(crate) fn show_memory(mib: u64) -> String {
+    if mib.is_multiple_of(1024) { format!("{}G", mib / 1024) } else { format!("{mib}M") }
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, Visitor};
 
-use super::{Node, Origin, Shape, Source, units};
+use super::{Node, Origin, Shape, Source, built_in_regex};
 use crate::error::{Error, Result};
 
 pub(crate) const MOST_MEGABYTES: u64 = 1;
@@ -32,7 +32,7 @@ pub(super) fn locate(source: &Arc<Source>, ordinal: usize) -> Option<usize> {
 /// The parser takes quadratic time on nested brackets, before it checks any depth.
 fn refuse_deep_brackets(source: &Source) -> Result<()> {
     const SURELY_TOO_DEEP: usize = 1000;
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| units::pattern(r#"[\[\]{}]|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\s#.*"#));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r#"[\[\]{}]|'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|\s#.*"#));
     let mut depth: usize = 0;
     for token in TOKEN.find_iter(&source.text) {
         // What only looks like a quotation or a comment may hide real brackets, so there the opening ones count.

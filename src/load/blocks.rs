@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::SearchPath;
 use crate::error::Result;
-use crate::input::{Origin, Source, Text, units, words};
+use crate::input::{Origin, Source, Text, built_in_regex, words};
 use crate::model::layout::{JOB_SCRIPT, LAUNCH_SCRIPT};
 
 const BLOCKS: [(&str, &[&str]); 2] =
@@ -39,9 +39,9 @@ pub(super) fn find(search: &SearchPath, lineage: &[String]) -> Result<Vec<Block>
 
 fn read(file: &Text, script: &'static str, names: &[&str]) -> Result<Vec<Block>> {
     static BLOCK: LazyLock<Regex> =
-        LazyLock::new(|| units::pattern(r"(?s)\{%-?\s*block\s+(\w+)\s*-?%\}(.*?)\{%-?\s*endblock\s*\w*\s*-?%\}"));
-    static SUPER: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\{\{-?\s*super\(\)\s*-?\}\}"));
-    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?s)\{#.*?#\}|\{%-?\s*extends\s.*?%\}"));
+        LazyLock::new(|| built_in_regex(r"(?s)\{%-?\s*block\s+(\w+)\s*-?%\}(.*?)\{%-?\s*endblock\s*\w*\s*-?%\}"));
+    static SUPER: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"\{\{-?\s*super\(\)\s*-?\}\}"));
+    static HARMLESS: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(?s)\{#.*?#\}|\{%-?\s*extends\s.*?%\}"));
     let outside = HARMLESS.replace_all(&BLOCK.replace_all(&file.text, "\n"), "\n").into_owned();
     if let Some(stray) = outside.lines().map(str::trim).find(|line| !line.is_empty()) {
         let error = file.origin.error_in("", stray, "this is outside any block, so no script would hold it");

@@ -8,7 +8,7 @@ use regex::Regex;
 use super::merge::{Order, merge};
 use super::steps;
 use crate::error::{Error, Result, Warnings};
-use crate::input::{Node, Shape, Source, Text, units, words, yaml};
+use crate::input::{Node, Shape, Source, Text, built_in_regex, units, words, yaml};
 use crate::model::Resources;
 use crate::model::spec::{self, STEPS};
 
@@ -144,7 +144,7 @@ pub(super) fn command(arguments: &[String], here: Option<&Path>) -> Node {
 
 /// Quotes an argument for bash, leaving each `{{ name }}` in it to be filled in.
 fn quote_around_tags(argument: &str) -> String {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\{\{\s*[A-Za-z_(].*?\}\}"));
+    static TAG: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"\{\{\s*[A-Za-z_(].*?\}\}"));
     if !argument.is_empty() && argument.chars().all(|c| words::is_name_character(c) || "-./+:@%,".contains(c)) {
         return argument.to_owned();
     }

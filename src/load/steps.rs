@@ -8,7 +8,7 @@ use super::Loaded;
 use super::inherit::{FindAxes, Heir, scalars};
 use super::samplers::{self, Monitor};
 use crate::error::Result;
-use crate::input::{Node, Text, units, words};
+use crate::input::{Node, Text, built_in_regex, units, words};
 use crate::model::spec::{self, STEPS};
 use crate::model::{MAIN_STEP, Resources, SchedulerKind, Spec};
 
@@ -154,8 +154,8 @@ fn place(
 
 /// Refuses `steps.NAME` for a step that is not needed, even in a branch that no job takes.
 fn check_references(step: &StepSpec, tree: &Node, names: &[&str]) -> Result<()> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?s)\{[{%].*?[%}]\}"));
-    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| units::pattern(r#"[^\w.'"/]steps\.([\w-]+)"#));
+    static TAG: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(?s)\{[{%].*?[%}]\}"));
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r#"[^\w.'"/]steps\.([\w-]+)"#));
     let is_hidden = step.spec.variables.iter().any(|variable| variable.name == STEPS);
     for text in scalars(tree).into_iter().chain(step.spec.creates.clone()) {
         for found in TAG.find_iter(&text.text).flat_map(|tag| REFERENCE.captures_iter(tag.as_str())) {

@@ -8,7 +8,7 @@ use regex::Regex;
 use tera::Value;
 
 use crate::error::{Error, Result};
-use crate::input::{Source, units, value};
+use crate::input::{Source, built_in_regex, value};
 
 const MOST_MEGABYTES: u64 = 64;
 const MOST_ROWS: usize = 1_000_000;
@@ -108,7 +108,7 @@ fn ends_in_quotes(last_row: &str, separator: u8) -> bool {
 }
 
 fn holds_units(row: &Row) -> bool {
-    static UNIT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^(-|\[[^\]0-9,]+\]|\([^)0-9,]+\))?$"));
+    static UNIT: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"^(-|\[[^\]0-9,]+\]|\([^)0-9,]+\))?$"));
     row.cells.len() > 1 && row.cells.iter().all(|cell| UNIT.is_match(cell))
 }
 
@@ -133,6 +133,6 @@ fn find_separator(text: &str) -> (usize, u8) {
 }
 
 fn has_decimal_comma(cell: &str) -> bool {
-    static DECIMAL: LazyLock<Regex> = LazyLock::new(|| units::pattern("^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$"));
+    static DECIMAL: LazyLock<Regex> = LazyLock::new(|| built_in_regex("^[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?$"));
     DECIMAL.is_match(cell)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::input::{Fields, Node, units, words};
+use crate::input::{Fields, Node, built_in_regex, units, words};
 
 const KEYS: [&str; 6] = ["name", "zone", "project", "bucket", "dir", "ssh_args"];
 const CREATION_KEYS: [&str; 7] = ["type", "version", "spot", "queued", "idle", "unattended", "create_args"];
@@ -171,7 +171,7 @@ impl Creation {
 /// These values stand in command lines on two machines, so they are held to what needs no quotes.
 fn word(fields: Fields<'_>, key: &str, shape: &str, expected: &str) -> Result<Option<String>> {
     fields.parsed(key, |text| {
-        if text.is_ascii() && units::pattern(&format!("^(?:{shape})$")).is_match(text) {
+        if text.is_ascii() && built_in_regex(&format!("^(?:{shape})$")).is_match(text) {
             return Ok(text.to_owned());
         }
         let error = Error::input(format!("`{}` cannot be a TPU's `{key}`", words::one_line(text)));

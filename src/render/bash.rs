@@ -1,8 +1,8 @@
 //! Fills in a user's bash text, quoting each value for the place where it stands.
 
 use super::lexer::{Lexer, Place};
-use super::quote;
 use crate::error::Result;
+use crate::host::quote;
 use crate::input::{Engine, Piece, Scope, Template, words};
 
 pub(super) fn render(engine: &Engine, template: &Template, scope: &Scope) -> Result<String> {

@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::fill::{Fill, compile_all, compile_optional};
-use super::{Created, environment, quote};
+use super::{Created, environment};
 use crate::error::{Result, Warnings};
+use crate::host::quote;
 use crate::input::{Engine, Piece, Template, joined};
 use crate::load::{Loaded, paths};
 use crate::model::{Container, Runtime};

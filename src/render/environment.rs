@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Serialize;
 
-use super::quote;
-use crate::input::{Piece, joined, units};
+use crate::host::quote;
+use crate::input::{Piece, built_in_regex, joined};
 
 /// A value as one bash word.
 #[derive(Clone, Serialize)]
@@ -27,7 +27,7 @@ pub(super) struct Export {
 
 pub(super) fn expanding(pieces: &[Piece]) -> Expanding {
     static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| units::pattern(r"\$(?:([A-Za-z_][A-Za-z0-9_]*)|\{([A-Za-z_][A-Za-z0-9_]*)\})"));
+        LazyLock::new(|| built_in_regex(r"\$(?:([A-Za-z_][A-Za-z0-9_]*)|\{([A-Za-z_][A-Za-z0-9_]*)\})"));
     let (mut inside, mut reads) = (String::new(), Vec::new());
     for (index, piece) in pieces.iter().enumerate() {
         let mut rest = piece.text();

@@ -17,7 +17,6 @@ mod scripts;
 mod success;
 mod tpu;
 
-pub(crate) use crate::host::quote::{self, word};
 pub(crate) use created::Created;
 pub(crate) use files::{Content, Entry};
 pub(crate) use layouts::runner_script;

@@ -7,10 +7,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::launch::Launch;
-use super::{Content, Entry, quote};
+use super::{Content, Entry};
 use crate::error::{Result, Warnings};
+use crate::host::quote;
 use crate::host::{Command, Withheld};
-use crate::input::{Text, units, words};
+use crate::input::{Text, built_in_regex, words};
 use crate::load::paths;
 use crate::model::SchedulerKind;
 
@@ -142,7 +143,7 @@ fn programs(text: &str) -> Vec<&str> {
     const LEAD_INS: [&str; 14] =
         ["!", "{", "if", "then", "elif", "else", "while", "until", "do", "time", "exec", "env", "nohup", "\\\n"];
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(r#"(?s)#[^\n]*|\\\n|[;&|()`\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]|[^\s;&|()`'"\\])+"#)
+        built_in_regex(r#"(?s)#[^\n]*|\\\n|[;&|()`\n]|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\[^\n]|[^\s;&|()`'"\\])+"#)
     });
     let (mut programs, mut expects_program) = (Vec::new(), true);
     for token in TOKEN.find_iter(text).map(|token| token.as_str()) {

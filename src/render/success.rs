@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::quote;
+use crate::host::quote;
 use crate::input::{Text, words};
 use crate::model::expand_pattern;
 

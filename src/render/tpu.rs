@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::fill::{Fill, compile_all};
 use super::layouts::{Layouts, verbatim};
-use super::{Content, Entry, quote};
+use super::{Content, Entry};
 use crate::error::{Error, Result};
+use crate::host::quote;
 use crate::input::{Engine, Template, Text};
 use crate::model::{Creation, Job, MetricSource, Profile, ProfilerKind, Spec, Tpu, layout};
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{CANNOT_START, Status, Verdict};
-use crate::input::units;
+use crate::input::built_in_regex;
 
 /// A line of `squeue` or `sacct`.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,8 +32,8 @@ pub(super) fn verdict_in_log(id: &str, lines: &[String]) -> Option<Verdict> {
 /// The id and cluster, if exactly one line gives them.
 pub(super) fn submitted_id(stdout: &str) -> Option<(String, Option<String>)> {
     static SPELT_OUT: LazyLock<Regex> =
-        LazyLock::new(|| units::pattern(r"^Submitted batch job ([0-9]+)(?: on cluster (\S+))?$"));
-    static PARSABLE: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^([0-9]+)(?:;(\S+))?$"));
+        LazyLock::new(|| built_in_regex(r"^Submitted batch job ([0-9]+)(?: on cluster (\S+))?$"));
+    static PARSABLE: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"^([0-9]+)(?:;(\S+))?$"));
     [&SPELT_OUT, &PARSABLE].into_iter().find_map(|shape| {
         let mut matches = stdout.lines().filter_map(|line| shape.captures(line.trim()));
         let found = matches.next().filter(|_| matches.next().is_none())?;

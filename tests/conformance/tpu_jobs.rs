@@ -211,7 +211,8 @@ fn mistakes_are_named() {
     site.unset("no-zone");
     site.jobgen("submit").exits(2).says("more nodes than the TPU `own` has: 1 worker");
     site.bash("gcloud stand-in remove own").ok();
-    site.jobgen("submit").exits(3).says("there is no TPU `own` in zone a-zone of project a-project");
+    let outcome = site.jobgen("submit").exits(3).says("there is no TPU `own` in zone a-zone of project a-project");
+    assert!(!outcome.stderr.contains("To delete it"), "{}", outcome.stderr);
 }
 
 const PROFILED: &str = r#"

@@ -253,3 +253,14 @@ fn folders_to_include_are_found_as_jube_finds_them() {
         assert_eq!(sandbox.job_file(0, "job.out"), "found\n", "{path}");
     }
 }
+
+#[test]
+fn a_share_that_is_rounded_down_is_pointed_out() {
+    for (batches, is_rounded) in [("4,6", false), ("4,5", true)] {
+        let share = r#"<parameter name="share" mode="python">$batch // $n</parameter>"#;
+        let parameters = format!(r#"{AXIS}<parameter name="batch">{batches}</parameter>{share}"#);
+        let (sandbox, outcome) = benchmark(&parameters, &doing("echo $share"));
+        assert_eq!(outcome.stderr.contains("`share` is rounded down"), is_rounded, "{}", outcome.stderr);
+        assert_eq!(sandbox.read("jobgen.yaml").contains("`where: batch % n == 0`"), is_rounded);
+    }
+}

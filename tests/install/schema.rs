@@ -86,6 +86,11 @@ fn mistakes_are_pointed_out() {
     for (yaml, place) in [
         ("comand: date", ""),
         ("resources: {nodes: two}", "/resources/nodes"),
+        ("resources: {nodes: 0}", "/resources/nodes"),
+        ("resources: {time: [1h, '1:30']}", "/resources/time"),
+        ("resources: {memory_per_node: 512}", "/resources/memory_per_node"),
+        ("resources: {exclusive: maybe}", "/resources/exclusive"),
+        ("hook_timeout: soon", "/hook_timeout"),
         ("resources: {partition: gpu}", "/resources"),
         ("params: {n: {from: 1, until: 3}}", "/params/n"),
         ("metrics: {speed: {pattern: x, reduce: average}}", "/metrics/speed/reduce"),

@@ -62,6 +62,8 @@ fn more_gpus_than_the_job_asked_for_are_pointed_out() {
     let sandbox = Sandbox::with_job("{resources: {gpus_per_node: 1}, monitors: [nvidia-smi], command: 'true'}");
     with_gpus(&sandbox);
     sandbox.jobgen("run").ok().says("covers 4 GPUs");
+    sandbox.jobgen("run --set gpus_per_node=null").ok().says("more than the job has ranks there");
+    assert!(!sandbox.jobgen("run --set gpus_per_node=4").ok().stderr.contains("covers"));
 }
 
 #[test]

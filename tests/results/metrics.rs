@@ -136,3 +136,22 @@ fn a_pattern_that_never_matched_is_reported_with_its_run() {
     let outcome = sandbox.jobgen("collect 1 2 --where 'a > 0'").ok().says("`b={int}` did not match");
     outcome.says("(jobs 0-1 of 0001-x-local)").says("(jobs 0-1 of 0002-x-local)").says("No job is selected");
 }
+
+#[test]
+fn work_that_was_cut_short_has_no_rate() {
+    let sandbox = Sandbox::with_job(
+        "params: {code: [0, 1]}
+command: sleep 0.01; echo 5; exit {{ code }}
+metrics: {done: '{int}', twice: {value: done * 2}, rate: {value: 100 / runtime_s}}",
+    );
+    let rows = sandbox.jobgen("run --json").exits(1).json();
+    assert!(rows[0]["rate"].is_number() && rows[1]["runtime_s"].is_number());
+    assert_eq!((&rows[1]["twice"], &rows[1]["rate"]), (&json!(10), &json!(null)));
+}
+
+#[test]
+fn run_refuses_a_mistyped_column_before_it_submits() {
+    let sandbox = Sandbox::with_job("{command: echo 1, metrics: {speed: '{int}'}}");
+    sandbox.jobgen("run --sort sped").exits(2).says("did you mean `speed`");
+    assert_eq!(sandbox.states(), ["rendered"]);
+}

@@ -8,22 +8,22 @@ use super::element::{Element, listed};
 use super::spelling::Condition;
 use super::writer::Writer;
 use super::{files, parameter};
+use crate::host::quote::word;
 use crate::import::document::{Entry, Value};
 use crate::import::holes;
-use crate::input::units;
+use crate::input::built_in_regex;
 use crate::model::layout::{STDERR, STDOUT};
-use crate::render::word;
 
 const LAST_OF_A_PIPE: &str = "set +o pipefail  # as in JUBE, only the last command of a pipe counts";
 
-static MOVES: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?:^|[\s;&|{])(?:cd|pushd)\s"));
+static MOVES: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(?:^|[\s;&|{])(?:cd|pushd)\s"));
 /// Ends the shell, and not in failure.
 static LEAVES: LazyLock<Regex> = LazyLock::new(|| {
-    units::pattern(r"(?m)(?:^|[;&|{)]|\b(?:then|else|do)\s)\s*(?:exit *(?:$|[0$;#])|exec +[^\s\d<>&])")
+    built_in_regex(r"(?m)(?:^|[;&|{)]|\b(?:then|else|do)\s)\s*(?:exit *(?:$|[0$;#])|exec +[^\s\d<>&])")
 });
-static PIPES: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"[^|]\|[^|]"));
-static OWN_LOG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?:^|[\s<])(?:\./)?std(?:out|err)(?:$|[\s;|)])"));
-static IS_STRICT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\bset\s+(?:-[a-z]*e|-o\s+errexit)"));
+static PIPES: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"[^|]\|[^|]"));
+static OWN_LOG: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(?:^|[\s<])(?:\./)?std(?:out|err)(?:$|[\s;|)])"));
+static IS_STRICT: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"\bset\s+(?:-[a-z]*e|-o\s+errexit)"));
 
 impl Writer<'_> {
     /// The keys that say what the job does.

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::error::Result;
 use crate::import::findings::Place;
-use crate::input::units;
+use crate::input::built_in_regex;
 
 pub(super) const MOST_DEPTH: usize = 32;
 pub(super) const MOST_ELEMENTS: usize = 100_000;
@@ -81,7 +81,7 @@ impl Element {
     /// The elements at a path such as `sets/parameterset[@name='a']`, unless the path has another form.
     pub(super) fn find(&self, path: &str) -> Option<Vec<&Self>> {
         static STEP: LazyLock<Regex> =
-            LazyLock::new(|| units::pattern(r#"^([\w.-]+|\*)(?:\[@(\w+)(?:=['"]([^'"]*)['"])?\])?$"#));
+            LazyLock::new(|| built_in_regex(r#"^([\w.-]+|\*)(?:\[@(\w+)(?:=['"]([^'"]*)['"])?\])?$"#));
         let (mut found, path) = match path.strip_prefix(".//") {
             Some(rest) => (self.descendants(), rest),
             None => (vec![self], path),

@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::import::holes;
-use crate::input::units;
+use crate::input::built_in_regex;
 
 static REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| units::pattern(r"\$(?:\$|([A-Za-z_][A-Za-z0-9_]*)|\{([A-Za-z_][A-Za-z0-9_]*)\})"));
+    LazyLock::new(|| built_in_regex(r"\$(?:\$|([A-Za-z_][A-Za-z0-9_]*)|\{([A-Za-z_][A-Za-z0-9_]*)\})"));
 
 /// Rewrites each `$name` and `${name}` for which `replacement` has something, and each `$$` as `dollar`.
 pub(super) fn rewrite(written: &str, dollar: &str, replacement: impl Fn(&str) -> Option<String>) -> String {
     // The one way to say "this job's folder" that does not depend on how JUBE lays out a run.
     static OWN_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(r"\$(?:jube_benchmark_home|\{jube_benchmark_home\})/\$(?:jube_wp_relpath\b|\{jube_wp_relpath\})")
+        built_in_regex(r"\$(?:jube_benchmark_home|\{jube_benchmark_home\})/\$(?:jube_wp_relpath\b|\{jube_wp_relpath\})")
     });
     let written = holes::without_marks(written);
     let written = OWN_FOLDER.replace_all(&written, "$${jube_wp_abspath}");

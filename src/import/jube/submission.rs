@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::import::findings::Findings;
 use crate::import::script::{self, Request, Script};
 use crate::import::{Home, holes};
-use crate::input::{Source, units};
+use crate::input::{Source, built_in_regex, units};
 use crate::model::SchedulerKind;
 
 pub(super) struct Submission {
@@ -32,7 +32,7 @@ pub(super) struct Submission {
 
 pub(super) fn find(step: &mut Step, home: &Home, findings: &mut Findings) -> Result<Option<Submission>> {
     static SUBMITS: LazyLock<Regex> =
-        LazyLock::new(|| units::pattern(r"(?:^|[\s;&|(/`])(sbatch|bsub|qsub|msub|llsubmit|\./chainJobs\.sh)\s"));
+        LazyLock::new(|| built_in_regex(r"(?:^|[\s;&|(/`])(sbatch|bsub|qsub|msub|llsubmit|\./chainJobs\.sh)\s"));
     let mut found = None;
     for (position, operation) in step.element.all("do").enumerate() {
         let text = step.sweep.marked(&operation.text);
@@ -143,7 +143,7 @@ fn with_open_directives(text: &str, sweep: &Sweep, absorbed: &mut Vec<String>) -
 /// Fills in the holes that are empty, hold options, or hold a list such as `gpu:4`.
 fn with_open_options(line: &str, sweep: &Sweep, absorbed: &mut Vec<String>) -> String {
     static LISTING: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(&format!("((?:gres|mail-type)[= ]|#PBS -l |-gpu \"?)?{}", holes::hole(r"(\w+)")))
+        built_in_regex(&format!("((?:gres|mail-type)[= ]|#PBS -l |-gpu \"?)?{}", holes::hole(r"(\w+)")))
     });
     let open = |found: &Captures<'_>| {
         let lead = found.get(1).map_or("", |lead| lead.as_str());

@@ -13,11 +13,11 @@ use super::references;
 use super::variable::{Certainty, Form, Variable};
 use crate::import::holes;
 use crate::import::python::{self, Budget, Expr, Value};
-use crate::input::{units, value, words};
+use crate::input::{built_in_regex, value, words};
 
 const MOST_COMBINATIONS: usize = 10_000;
 
-static INDIRECT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(\$+)\{(\w*)\$(?:\{(\w+)\}(\w*)|(\w+)())\}"));
+static INDIRECT: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(\$+)\{(\w*)\$(?:\{(\w+)\}(\w*)|(\w+)())\}"));
 
 #[derive(Clone)]
 pub(super) struct Sweep {

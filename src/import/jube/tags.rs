@@ -10,7 +10,7 @@ use super::element::{Element, listed};
 use crate::error::{Error, Result};
 use crate::import::findings::{Findings, Place};
 use crate::import::python::{self, Budget};
-use crate::input::{units, words};
+use crate::input::{built_in_regex, words};
 
 #[derive(Default)]
 pub(super) struct Tags {
@@ -19,7 +19,7 @@ pub(super) struct Tags {
     named: IndexMap<String, (Place, usize)>,
 }
 
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"[|+!]|[^()|+!,\s]+"));
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"[|+!]|[^()|+!,\s]+"));
 
 impl Tags {
     pub(super) fn admit(&self, element: &Element) -> Result<bool> {

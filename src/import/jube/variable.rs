@@ -44,6 +44,15 @@ impl Variable {
         self.table.values().flatten().map(String::as_str).collect()
     }
 
+    /// For a quotient of two parameters, whether it is ever inexact.
+    pub(super) fn leaves_remainder(&self) -> bool {
+        self.table.iter().any(|(inputs, values)| {
+            let numbers: Vec<i128> =
+                inputs.iter().chain(values).filter_map(|text| text.parse::<i64>().ok()).map(i128::from).collect();
+            matches!(numbers[..], [one, other, quotient] if quotient * other != one && quotient * one != other)
+        })
+    }
+
     pub(super) fn sampled(form: Form, samples: &[&str], certainty: Certainty) -> Self {
         let table = IndexMap::from([(Vec::new(), samples.iter().map(|sample| (*sample).to_owned()).collect())]);
         Self { form, table, certainty, ..Self::default() }

@@ -8,14 +8,14 @@ use super::names::Names;
 use super::parameter::{Definition, HOME, Mode, parent_in};
 use super::spelling::{Condition, Speller};
 use super::step::Step;
-use super::variable::Certainty;
+use super::variable::{Certainty, Variable};
 use super::{Benchmark, metrics};
+use crate::host::quote::word;
 use crate::import::document::{Entry, Value};
 use crate::import::findings::{Findings, Place};
 use crate::import::python::quoted;
 use crate::import::{Home, holes, script};
 use crate::model::Resources;
-use crate::render::word;
 
 pub(super) struct Writer<'a> {
     pub(super) step: &'a Step,
@@ -238,12 +238,27 @@ impl<'a> Writer<'a> {
             match (self.entry(name, is_needed), self.names.resource(name)) {
                 (Some(_), Some("tasks")) if self.names.is_absorbed(name) => {}
                 (Some(entry), Some(_)) => resources.push(Entry { heading: None, ..entry }),
-                (entry, _) => params.extend(entry),
+                (entry, _) => params.extend(entry.map(|entry| self.mark_rounding(name, entry))),
             }
         }
         params.extend(step.submission.iter().flat_map(|submission| &submission.request.array).map(script::Array::axis));
         resources.sort_by_key(|entry| Resources::NAMES.iter().position(|name| *name == entry.key));
         [Entry::map("resources", resources), Entry::map("params", params)]
+    }
+
+    /// A share that is rounded down makes a job do less than its parameters say.
+    fn mark_rounding(&mut self, name: &str, entry: Entry) -> Entry {
+        let Value::Text(text) = &entry.value else { return entry };
+        let ["{{", whole, "//", parts, "}}"] = text.split(' ').collect::<Vec<_>>()[..] else { return entry };
+        if !self.step.sweep.variables.get(name).is_some_and(Variable::leaves_remainder) {
+            return entry;
+        }
+        let help = format!("`where: {whole} % {parts} == 0` leaves those points out");
+        let warning = self.step.sweep.definitions[name]
+            .place
+            .error(format!("`{name}` is rounded down at some points, as in JUBE"));
+        self.findings.warn(warning.help(&help));
+        entry.beside(format!("rounded down; {help}"))
     }
 
     /// Those whose text is in the directives now, and those that only repeat the folder of a job before this one.

@@ -8,7 +8,7 @@ use roxmltree::{Document, Node, ParsingOptions};
 use super::element::{Attribute, Element, MOST_DEPTH};
 use crate::error::Result;
 use crate::import::findings::Place;
-use crate::input::{Source, units};
+use crate::input::{Source, built_in_regex};
 
 pub(super) fn read(source: &Arc<Source>) -> Result<Element> {
     refuse_excess(source)?;
@@ -34,9 +34,9 @@ pub(super) fn read(source: &Arc<Source>) -> Result<Element> {
 fn refuse_excess(source: &Arc<Source>) -> Result<()> {
     const MOST_EXPANDED: usize = 16 << 20;
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(r#"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<(?:"[^"<]*"|'[^'<]*'|[^<>"'])*>"#)
+        built_in_regex(r#"(?s)<!--.*?-->|<!\[CDATA\[.*?\]\]>|<\?.*?\?>|<(?:"[^"<]*"|'[^'<]*'|[^<>"'])*>"#)
     });
-    static ENTITY: LazyLock<Regex> = LazyLock::new(|| units::pattern(r#"<!ENTITY[^"'>]*("[^"]*"|'[^']*')"#));
+    static ENTITY: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r#"<!ENTITY[^"'>]*("[^"]*"|'[^']*')"#));
     let refuse = |start: usize, problem: &str| Err(Place::Span(source.clone(), start..start + 1).error(problem));
     let references = source.text.matches('&').count();
     for value in ENTITY.captures_iter(&source.text).filter_map(|found| found.get(1)) {

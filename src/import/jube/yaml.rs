@@ -9,7 +9,7 @@ use super::schema;
 use crate::error::Result;
 use crate::import::findings::Place;
 use crate::import::python::Value;
-use crate::input::{Node, Shape, Source, units, value, yaml};
+use crate::input::{Node, Shape, Source, built_in_regex, value, yaml};
 
 const INCLUDE: &str = "!include ";
 
@@ -19,7 +19,7 @@ pub(super) type Open<'a> = dyn FnMut(&str, &Place) -> Result<Node> + 'a;
 /// Our reader refuses YAML tags, so `!include` is handed on as text.
 pub(super) fn parse(source: &Arc<Source>) -> Result<Node> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(r#"(?m)(^ *|[-:,] +|\[ *)!include +(?:"([^"\n]*)"|'([^'\n]*)'|((?:\[[^\]\n]*\]|[^\s\[\],}])+))"#)
+        built_in_regex(r#"(?m)(^ *|[-:,] +|\[ *)!include +(?:"([^"\n]*)"|'([^'\n]*)'|((?:\[[^\]\n]*\]|[^\s\[\],}])+))"#)
     });
     let text = TAG.replace_all(&source.text, |found: &Captures<'_>| {
         let (_, [before, target]) = found.extract();

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::evaluate::check_size;
 use super::value::with_python_exponent;
 use super::{Outcome, Value, builtins, unsupported};
-use crate::input::units;
+use crate::input::built_in_regex;
 
 pub(super) enum Piece<'a> {
     Text(&'a str),
@@ -68,7 +68,7 @@ pub(super) fn braces(pattern: &str, arguments: &[Value], named: &[(&str, Value)]
 }
 
 pub(super) fn percent(pattern: &str, values: &Value) -> Outcome<String> {
-    static FIELD: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?s)%(-?)(\+?)(0?)([0-9]*(?:\.[0-9]+)?)(.?)"));
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(?s)%(-?)(\+?)(0?)([0-9]*(?:\.[0-9]+)?)(.?)"));
     let mut values = if let Value::Tuple(values) = values { &values[..] } else { std::slice::from_ref(values) }.iter();
     let (mut text, mut done) = (String::new(), 0);
     for found in FIELD.captures_iter(pattern) {
@@ -98,7 +98,7 @@ pub(super) fn percent(pattern: &str, values: &Value) -> Outcome<String> {
 
 pub(super) fn with_spec(value: &Value, spec: &str) -> Outcome<String> {
     static SPEC: LazyLock<Regex> =
-        LazyLock::new(|| units::pattern(r"^((?:.?[<>^])?)(\+?)(0?)([0-9]{0,4})((?:\.[0-9]{1,2})?)([dfesxb]?)$"));
+        LazyLock::new(|| built_in_regex(r"^((?:.?[<>^])?)(\+?)(0?)([0-9]{0,4})((?:\.[0-9]{1,2})?)([dfesxb]?)$"));
     if spec.is_empty() {
         return value.shown();
     }

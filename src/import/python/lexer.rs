@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::{Outcome, Value, unsupported};
 use crate::import::holes;
-use crate::input::{units, words};
+use crate::input::{built_in_regex, words};
 
 const MOST_TOKENS: usize = 20_000;
 /// The longer of two that start alike comes first.
@@ -27,9 +27,9 @@ pub(super) enum Token {
 }
 
 pub(super) fn tokens(mut text: &str) -> Outcome<Vec<Token>> {
-    static SKIPPED: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^(?:[ \t\n]|\\\n|#.*)*"));
+    static SKIPPED: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"^(?:[ \t\n]|\\\n|#.*)*"));
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        units::pattern(r"^(?:0[xob][0-9a-fA-F]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
+        built_in_regex(r"^(?:0[xob][0-9a-fA-F]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)")
     });
     let mut tokens = Vec::new();
     loop {

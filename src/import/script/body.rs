@@ -7,7 +7,7 @@ use regex::Regex;
 use super::header::{Script, is_comment};
 use super::request::Request;
 use crate::import::findings::{Findings, Place};
-use crate::input::{Source, units};
+use crate::input::{Source, built_in_regex};
 
 const CARRY_ON: &str =
     "set +eo pipefail  # as the script did; without this line, any command that fails ends the job\n";
@@ -16,7 +16,7 @@ for profile in ~/.bash_profile ~/.bash_login ~/.profile; do [[ ! -f $profile ]] 
 "#;
 
 pub(in crate::import) fn command(script: &Script, request: &Request) -> String {
-    static STRICT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^\s*set\s+-[a-z]*e[a-z]*\s.*pipefail"));
+    static STRICT: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"^\s*set\s+-[a-z]*e[a-z]*\s.*pipefail"));
     let (body, interpreter) = (&script.body, request.shell.as_ref().or(script.interpreter.as_ref()));
     let interpreter = interpreter.map_or("", String::as_str);
     let mut words = interpreter.split_whitespace().skip_while(|word| word.ends_with("/env") || *word == "-S");
@@ -50,7 +50,7 @@ fn for_another_program(interpreter: &str, body: &str) -> String {
 }
 
 pub(super) fn warn_of_arguments(source: &Arc<Source>, script: &Script, findings: &mut Findings) {
-    static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(?m)^[^#'\n\\]*(\$\{?[1-9@])"));
+    static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(?m)^[^#'\n\\]*(\$\{?[1-9@])"));
     // In a function they are the function's own.
     let has_function = script.body.contains("()") || script.body.contains("function ");
     if let Some(found) = ARGUMENT.captures(&source.text).and_then(|found| found.get(1)).filter(|_| !has_function) {

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::options::{self, Setting};
 use crate::error::{Error, Result};
 use crate::import::findings::{Findings, Place};
-use crate::input::{Source, units};
+use crate::input::{Source, built_in_regex};
 use crate::model::SchedulerKind;
 
 pub(in crate::import) struct Script {
@@ -31,7 +31,7 @@ pub(super) fn is_comment(line: &str) -> bool {
 
 /// The scheduler that a line is meant for, whether or not that would read it.
 fn addressee(line: &str) -> Option<SchedulerKind> {
-    static PREFIX: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"^\s*#\s*(SBATCH|BSUB|COBALT|PBS)\s*-"));
+    static PREFIX: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"^\s*#\s*(SBATCH|BSUB|COBALT|PBS)\s*-"));
     let word = PREFIX.captures(line)?.get(1)?.as_str();
     SchedulerKind::ALL.into_iter().find(|kind| kind.directive_prefix().is_some_and(|prefix| prefix[1..] == *word))
 }

@@ -9,7 +9,7 @@ use super::array;
 use super::options::{Setting, Word};
 use super::request::{Reader, is_count};
 use crate::error::Result;
-use crate::input::units;
+use crate::input::built_in_regex;
 
 const FLAGS: &str = "B H I Ip Is IS ISp ISs IX K N Ne ar hl r rn ti tty ul x XF";
 /// The longer names that start like an option of one letter, whose value may be attached.
@@ -76,7 +76,7 @@ pub(super) fn read(reader: &mut Reader<'_>) -> Result<()> {
 
 /// Each section of each `-R`, such as `span[ptile=4]`, becomes a resource or a directive of its own.
 fn requirements(reader: &mut Reader<'_>, has_range: bool) -> Result<()> {
-    static SECTION: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"(\w+)\[([^\[\]]*)\]"));
+    static SECTION: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"(\w+)\[([^\[\]]*)\]"));
     let mut sections: IndexMap<String, (String, Setting)> = IndexMap::new();
     for setting in reader.take_all("-R") {
         if !SECTION.replace_all(setting.text(), "").trim().is_empty() {

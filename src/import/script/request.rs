@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::import::document::{Entry, Value};
 use crate::import::findings::Findings;
 use crate::import::holes;
-use crate::input::{Text, units, words};
+use crate::input::{Text, built_in_regex, units, words};
 use crate::model::SchedulerKind;
 use crate::model::dialect::Directive;
 
@@ -134,7 +134,7 @@ impl Reader<'_> {
     /// Returns whether `value` is an amount that `memory_per_node` can hold.
     pub(super) fn set_memory(&mut self, value: &str, from: &Setting) -> bool {
         let Ok(mib) = units::mebibytes(value) else { return false };
-        let shown = if mib.is_multiple_of(1024) { format!("{}G", mib / 1024) } else { format!("{mib}M") };
+        let shown = units::show_memory(mib);
         self.set("memory_per_node", shown, from);
         true
     }
@@ -170,7 +170,7 @@ impl Reader<'_> {
     }
 
     fn warn_of_variable(&mut self, setting: &Setting) {
-        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\$(?:[A-Za-z_]\w*|\{[^}]*\}|\([^)]*\))"));
+        static VARIABLE: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"\$(?:[A-Za-z_]\w*|\{[^}]*\}|\([^)]*\))"));
         let is_expanded = |variable: &&str| match self.scheduler {
             SchedulerKind::Cobalt => ["jobid", "COBALT_JOBID"].contains(&variable.trim_matches(['$', '{', '}'])),
             // These are commands for a shell.

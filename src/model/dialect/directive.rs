@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::SchedulerKind;
 use crate::error::Result;
-use crate::input::{Text, units, words};
+use crate::input::{Text, built_in_regex, words};
 
 #[derive(Clone)]
 pub(crate) struct Directive {
@@ -39,8 +39,8 @@ impl Directive {
 }
 
 fn has_second_option(text: &str) -> bool {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\{\{.*?\}\}|\{%.*?%\}"));
-    static OPTION: LazyLock<Regex> = LazyLock::new(|| units::pattern(r"\s--?[A-Za-z]"));
+    static TAG: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"\{\{.*?\}\}|\{%.*?%\}"));
+    static OPTION: LazyLock<Regex> = LazyLock::new(|| built_in_regex(r"\s--?[A-Za-z]"));
     OPTION.is_match(&TAG.replace_all(text, "_"))
 }
 

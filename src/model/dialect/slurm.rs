@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{Dialect, Extra, Request, Setting, cannot_follow, clock, gpus, in_double_quotes, overlay};
 use crate::error::{Error, Result};
+use crate::input::units;
 use crate::model::layout::{STDERR, STDOUT};
 
 const SHORT_OPTIONS: [(&str, &str); 26] = [
@@ -102,7 +103,6 @@ fn from_resources(request: &Request<'_>) -> Vec<Setting> {
     let resources = request.resources;
     let tasks =
         resources.tasks.filter(|_| request.tasks_given || resources.nodes.and(resources.tasks_per_node).is_some());
-    let memory = |mib: u64| if mib.is_multiple_of(1024) { format!("{}G", mib / 1024) } else { format!("{mib}M") };
     let settings = [
         Some(Setting::new("--job-name", request.name)),
         Setting::optional("--account", resources.account.as_ref()),
@@ -114,7 +114,7 @@ fn from_resources(request: &Request<'_>) -> Vec<Setting> {
         Setting::optional("--ntasks-per-node", resources.tasks_per_node),
         Setting::optional("--cpus-per-task", resources.cpus_per_task),
         Setting::optional("--gres", gpus(resources).map(|gpus| format!("gpu:{gpus}"))),
-        Setting::optional("--mem", resources.memory_per_node_mib.map(memory)),
+        Setting::optional("--mem", resources.memory_per_node_mib.map(units::show_memory)),
         (resources.exclusive == Some(true)).then(|| Setting::flag("--exclusive")),
         Setting::optional("--time", resources.time_limit_s.map(|seconds| clock(seconds.next_multiple_of(60)))),
         Setting::optional("--mail-user", resources.mail.as_ref()),

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Renderer;
 use crate::error::Result;
+use crate::host::quote;
 use crate::input::{units, words};
 use crate::load::{Loaded, StepSpec};
 use crate::model::dialect::{Extra, Request, Setting};
@@ -19,7 +20,7 @@ use crate::render::profiler::{self, ProfilerValues};
 use crate::render::review::refuse_bsub_line;
 use crate::render::success::{Check, checks};
 use crate::render::tpu::TpuValues;
-use crate::render::{bash, needs, quote};
+use crate::render::{bash, needs};
 
 /// All text in here is ready to stand in a script.
 #[derive(Serialize)]

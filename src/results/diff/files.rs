@@ -14,7 +14,7 @@ use serde_json::Value;
 use similar::TextDiff;
 
 use crate::error::{Error, Result};
-use crate::input::{units, words};
+use crate::input::{built_in_regex, words};
 use crate::model::{JobId, layout};
 use crate::results::Row;
 use crate::store::{RunTpu, Stored};
@@ -39,7 +39,7 @@ impl<'a> Side<'a> {
     }
 
     fn without_paths(&self, text: &str, job: JobId) -> String {
-        static JOB_DIR: LazyLock<Regex> = LazyLock::new(|| units::pattern(&format!(r"<run>/{}/(\d+)", layout::JOBS)));
+        static JOB_DIR: LazyLock<Regex> = LazyLock::new(|| built_in_regex(&format!(r"<run>/{}/(\d+)", layout::JOBS)));
         let text = self.paths.iter().fold(text.to_owned(), |text, (path, name)| replace_whole(&text, path, name));
         let name = |found: &Captures<'_>| match found[1].parse().ok().and_then(|id: JobId| self.run.jobs.get(id)) {
             Some(other) if other.id != job => format!("<job of {}>", other.step),

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::job::{JobEnergy, of_job};
+use crate::fuzz::fuzz;
 use crate::input::Text;
 use crate::model::SampleFormat;
 use crate::model::sampler::Measures;
@@ -304,4 +305,26 @@ fn power_need_not_find_a_sampler_if_another_gives_the_energy() {
     let none = steady("power!", "exit 127: found none of cray, rapl");
     assert_warns(&job(&[&none], (0.0, 10.0)), &["found none of"]);
     assert!(job(&[&(none + &steady("nvidia-smi", "0, 50, 0, 0"))], (0.0, 10.0)).warnings.is_empty());
+}
+
+#[test]
+fn damaged_logs_give_a_result_or_an_error() {
+    let samples = [
+        "index, timestamp, power.draw [W], memory.used [MiB]\n0, 2024/02/29 23:59:55.500, 260.00 W, 1 MiB\n\
+         0, 2024/03/01 00:00:05.500, 460.00 W, 5 MiB\n0, 2024/03/01 00:00:06.500, [N/A], 5 MiB\n",
+        "timestamp;module_id;power.draw [W]\nSat Dec 31 23:59:58 UTC 202;0;36,5\nSun Jan  1 00:00:00 UTC 202;0;36,5\n",
+        "timestamp,gpu,total_energy_consumption\n1700000000,0,50\n1700000010,0,3650\n1700000020,0,10\n",
+        "1700000000:  Instantaneous power reading:  360 Watts\n1700000003: Error\n1700000010:  Instantaneous power reading:  3 Watts\n",
+        "[{\"gpu\": 0, \"timestamp\": 1700000000, \"power\": {\"socket_power\": {\"value\": 360}}}]\n\
+         [{\"gpu\": 0, \"timestamp\": 1700000010, \"power\": {\"socket_power\": {\"value\": 360}}}]\n",
+        ",timestamps,rocm:0,rocm:1,nodename,rank\n0,1700000000.0,360,720,a,0\n1,1700000010.0,360,720,a,0\n",
+        ",0\nrocm:0,1\ngh:Module Power Socket 0,5\nnodename,a\nrank,1\n",
+        "1700000000.0 nvidia-smi 0, 360, 0, 0\n1700000001.0 nvidia-smi 0, 360, 0, 0\n1700000010.0 nvidia-smi 1, 360, 0, 0\n",
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let paths = [folder.path().join("log")];
+    fuzz(400, samples, |text| {
+        std::fs::write(&paths[0], text).unwrap();
+        super::of_files(&paths, None).is_ok_and(|report| serde_json::to_string(&report).is_ok())
+    });
 }

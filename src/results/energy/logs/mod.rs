@@ -99,7 +99,7 @@ fn without_times(path: &Path) -> Error {
 fn recognise(path: &Path, lines: &mut Lines, skipped: &mut cells::Skipped) -> Result<Format> {
     const LONGEST_PREAMBLE: u64 = 1000;
     let is_named_samples = path.extension().is_some_and(|end| end == node_file::EXTENSION);
-    let power = crate::input::units::pattern(r"[0-9] (W|Watts)\b|Power \(W\)");
+    let power = crate::input::built_in_regex(r"[0-9] (W|Watts)\b|Power \(W\)");
     let (mut first, mut shows_power, mut is_headless) = (None, false, false);
     while let Some(line) = lines.read()?.filter(|line| line.number <= LONGEST_PREAMBLE) {
         let text = line.text.trim();
