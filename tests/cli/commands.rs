@@ -99,7 +99,7 @@ fn jobs_are_selected_by_number_condition_and_state() {
         assert_eq!(each(&sandbox.jobgen(&format!("status --json {flags}")).ok().json()["jobs"], "/id"), ids);
     }
     sandbox.jobgen("status --job 4").exits(2).says("no job 4");
-    sandbox.jobgen("status --state faild").exits(2).says("did you mean `failed`?");
+    sandbox.jobgen("status --state faild").exits(2).says("a similar value exists: 'failed'");
     sandbox.jobgen("status --where 'nodse > 1'").exits(2).says("did you mean `nodes`?");
 }
 
