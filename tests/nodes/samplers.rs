@@ -36,7 +36,7 @@ fn two_nodes_of_four_gpus_draw_2400_watts() {
 
 #[test]
 fn power_finds_the_nodes_own_tool() {
-    let sandbox = run_with("[power]", with_gpus);
+    let sandbox = run_with("[power]\nresources: {gpus_per_node: 4}", with_gpus);
     assert_eq!(assert_power(&sandbox, 1200.0, "devices").matches("warning").count(), 0);
     assert_eq!(first_result(&sandbox).0["peak_power_w"], 1200.0);
     sandbox.jobgen("collect").ok().prints("energy_wh");

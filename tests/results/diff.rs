@@ -36,7 +36,7 @@ fn a_tpus_settings_are_compared_and_its_generated_name_is_not() {
     let sandbox = Sandbox::with_job("{command: 'true', resources: {time: 1m}}");
     for size in ["v4-8", "v4-8", "v4-32"] {
         sandbox
-            .write("platforms/cloud-tpu.yaml", format!("defaults: {{tpu: {{type: {size}, version: v, bucket: b1}}}}"));
+            .write("platforms/cloud-tpu.yaml", format!("defaults: {{tpu: {{type: {size}, version: v, bucket: b12}}}}"));
         sandbox.jobgen("render -p cloud-tpu").ok();
     }
     assert_eq!(sandbox.jobgen("diff 1 2").ok().stdout, "");

@@ -20,7 +20,7 @@ anchors:
   - &positives {anyOf: [*computed-positive, {type: array, items: *computed-positive}, *generated]}
   - &times {anyOf: [*time, *template, {type: array, items: {anyOf: [*time, *template]}}, *generated]}
   - &memories {anyOf: [*memory, *template, {type: array, items: {anyOf: [*memory, *template]}}, *generated]}
-  - &switches {anyOf: [*switch, *template, {type: array, items: {anyOf: [*switch, *template]}}]}
+  - &switches {anyOf: [*switch, *template, {type: array, items: {anyOf: [*switch, *template]}}, *generated]}
   - &values {anyOf: [*texts, *generated]}
   - &sampler {$ref: "#/definitions/sampler"}
 
