@@ -272,7 +272,7 @@ fn the_fft_example_is_profiled_stopped_and_collected() {
 fn the_runs_own_scripts_are_clean() {
     let yaml = "command: x\nsetup: y\nprofiler: {name: tpu, stop: true}";
     let sites =
-        [Site::new(Tpu, PROFILED), creating(yaml, "bucket: b1, queued: true"), creating(yaml, "unattended: keep")];
+        [Site::new(Tpu, PROFILED), creating(yaml, "bucket: results, queued: true"), creating(yaml, "unattended: keep")];
     for site in sites {
         site.render("").ok();
         site.bash("cd jobgen-runs/0001-* && shellcheck --exclude=SC2016 tpu.sh tpu/*.sh jobs/0/*.sh").ok();
