@@ -61,9 +61,11 @@ fn is_jube(path: &Path, text: &str) -> bool {
     !text.starts_with("#!") && (has_ending || text.trim_start().starts_with('<') || YAML_KEY.is_match(text))
 }
 
-/// The folder of the imported file.
+/// The folder that the imported file's relative paths start from.
+#[derive(Clone)]
 struct Home {
     folder: PathBuf,
+    job_folder: Option<PathBuf>,
     /// The way there from the job file, if that leads only down. Such a project can still be moved.
     below_job_file: Option<PathBuf>,
 }
@@ -71,7 +73,11 @@ struct Home {
 impl Home {
     fn new(folder: PathBuf, job_folder: Option<&Path>) -> Self {
         let below_job_file = job_folder.and_then(|job_folder| folder.strip_prefix(job_folder).ok()).map(Path::to_owned);
-        Self { folder, below_job_file }
+        Self { folder, job_folder: job_folder.map(Path::to_owned), below_job_file }
+    }
+
+    fn moved_by(&self, way: &str) -> io::Result<Self> {
+        Ok(Self::new(self.folder.join(way).canonicalize()?, self.job_folder.as_deref()))
     }
 
     fn holds_job_file(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::{assert_asks, use_slurm};
 
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/import");
 /// A file, and its tags.
-const CASES: [&str; 8] = [
+const CASES: [&str; 9] = [
     "values.xml",
     "tags.xml",
     "tags.xml cool",
@@ -17,11 +17,12 @@ const CASES: [&str; 8] = [
     "patterns.yaml",
     "slurm.xml",
     "own-script.xml",
+    "elsewhere.xml",
 ];
 
 fn project() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.bash(&format!("cp '{HERE}'/jube/* .")).ok();
+    sandbox.bash(&format!("cp -r '{HERE}'/jube/* .")).ok();
     sandbox
 }
 

@@ -68,6 +68,9 @@ fn other_parts_that_are_not_converted_are_listed_and_marked() {
     };
     for (rest, cause) in [
         (doing("echo $n").replace("name=\"s\"", "name=\"s\" cycles=\"3\""), "`cycles`"),
+        (doing("echo $n").replace("<do>", "<do done_file=\"ready\">"), "`done_file`"),
+        (doing("echo $n").replace("<do>", "<do error_file=\"bad\">"), "`error_file`"),
+        (doing("echo $n").replace("<do>", "<do break_file=\"enough\">"), "`break_file`"),
         (doing("sbatch made-later-$n.sh"), "will not follow"),
         (analysed(r#"<pattern name="t">(?&lt;=a)(b)</pattern>"#), "not a valid pattern"),
         (analysed(r#"<pattern name="t">$n: (a)</pattern>"#), "differs from job to job"),
@@ -263,4 +266,11 @@ fn a_share_that_is_rounded_down_is_pointed_out() {
         assert_eq!(outcome.stderr.contains("`share` is rounded down"), is_rounded, "{}", outcome.stderr);
         assert_eq!(sandbox.read("jobgen.yaml").contains("`where: batch % n == 0`"), is_rounded);
     }
+}
+
+#[test]
+fn a_file_path_ref_that_leads_nowhere_is_marked() {
+    let (sandbox, outcome) = import("b.yaml", "name: b\nfile_path_ref: gone\nstep: {name: s, do: 'true'}\n");
+    outcome.ok().says("no `file_path_ref` folder `gone`");
+    assert!(sandbox.read("jobgen.yaml").contains("# TODO b.yaml:"));
 }

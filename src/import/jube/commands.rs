@@ -112,9 +112,7 @@ impl Writer<'_> {
         if let Some(indirect) = sweep.open_indirection(&element.text) {
             self.unconverted(&element.place, &format!("the name in `{indirect}` is itself computed"));
         }
-        if element.get("done_file").is_some() && self.step.submission.is_none() {
-            self.unconverted(&element.place, "JUBE waits here for a `done_file`, but a job ends with its command");
-        }
+        self.mark_flag_files(element);
         if text.is_empty() {
             return None;
         }
@@ -144,6 +142,20 @@ impl Writer<'_> {
             line = format!("here=$PWD\n{line}\ncd \"$here\"");
         }
         self.if_active(element, line)
+    }
+
+    /// Those of a job script are left out in silence, since its exit status tells the same.
+    fn mark_flag_files(&mut self, element: &Element) {
+        let has_script = self.step.submission.is_some();
+        for (attribute, applies, problem) in [
+            ("done_file", !has_script, "JUBE waits here for a `done_file`, but a job ends with its command"),
+            ("error_file", !has_script, "JUBE fails here if the `error_file` exists; have the command fail instead"),
+            ("break_file", true, "JUBE stops here if the `break_file` exists; have the command test for it"),
+        ] {
+            if applies && element.get(attribute).is_some() {
+                self.unconverted(&element.place, problem);
+            }
+        }
     }
 
     /// `first/stdout` is `first/job.out` here.

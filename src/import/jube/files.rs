@@ -36,8 +36,7 @@ pub(super) fn transfers(element: &Element, sweep: &Sweep, home: &Home) -> Vec<Tr
         return Vec::new();
     }
     let attribute = |name: &str| element.get(name).map(|text| sweep.marked(text));
-    let base = match &element.provenance {
-        _ if element.get("rel_path_ref") == Some("internal") => ".".to_owned(),
+    let beside_its_file = match &element.provenance {
         Provenance::Folder(folder) => match folder.strip_prefix(&home.folder) {
             Ok(way) => [holes::hole(HOME)]
                 .into_iter()
@@ -47,6 +46,11 @@ pub(super) fn transfers(element: &Element, sweep: &Sweep, home: &Home) -> Vec<Tr
             Err(_) => folder.to_string_lossy().into_owned(),
         },
         _ => holes::hole(HOME),
+    };
+    let base = match attribute("file_path_ref") {
+        _ if element.get("rel_path_ref") == Some("internal") => ".".to_owned(),
+        Some(way) => joined(&beside_its_file, &way, sweep),
+        None => beside_its_file,
     };
     let folder =
         attribute("source_dir").or(attribute("directory")).map_or(base.clone(), |folder| joined(&base, &folder, sweep));

@@ -225,8 +225,8 @@ impl Library {
     }
 }
 
-/// With `~` and variables expanded, as JUBE does in an `include-path`.
-fn with_environment(path: &str) -> String {
+/// With `~` and variables expanded, as JUBE does in an `include-path` and a `file_path_ref`.
+pub(super) fn with_environment(path: &str) -> String {
     let path = path.strip_prefix("~/").map_or(path.to_owned(), |below| format!("$HOME/{below}"));
     references::rewrite(&path, "$$", |name| std::env::var(name).ok())
 }

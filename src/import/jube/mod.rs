@@ -64,6 +64,7 @@ pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findin
     let element = choose(&root, &library, source, &mut opening, findings)?;
     opening.extend(element.all("comment").flat_map(|comment| comment.text.lines()).map(|line| line.trim().to_owned()));
     let sets = root.children.iter().chain(&element.children).collect();
+    let home = &home_of(element, home, &mut opening, findings);
     let benchmark = Benchmark { element, sets, columns: tables::columns(element), home };
 
     let steps = step::all(&benchmark, &mut library, findings)?;
@@ -105,6 +106,16 @@ pub(super) fn convert(source: &Arc<Source>, tags: &[String], home: &Home, findin
         paragraphs.extend(layout::of_steps(written, &steps));
     }
     Ok(Document { opening, paragraphs, closing: tables::comments(&benchmark, &columns, findings) })
+}
+
+/// The `configuration.xml` in a JUBE run uses `file_path_ref` to point back at the benchmark's folder.
+fn home_of(benchmark: &Element, beside: &Home, opening: &mut Vec<String>, findings: &mut Findings) -> Home {
+    let Some(way) = benchmark.get("file_path_ref") else { return beside.clone() };
+    beside.moved_by(&library::with_environment(way)).unwrap_or_else(|_| {
+        let problem = format!("there is no `file_path_ref` folder `{way}`, so paths start beside the imported file");
+        opening.push(findings.unconverted(&benchmark.place, &problem));
+        beside.clone()
+    })
 }
 
 fn choose<'a>(
