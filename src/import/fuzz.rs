@@ -76,7 +76,7 @@ fn python_expressions() {
 fn jube_files() {
     let folder = tempfile::tempdir().unwrap();
     let fixtures = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/import/jube")).unwrap();
-    let mut paths: Vec<_> = fixtures.map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> = fixtures.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
     paths.sort();
     let mut samples = Vec::new();
     for path in paths {
