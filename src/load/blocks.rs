@@ -9,8 +9,11 @@ use crate::error::Result;
 use crate::input::{Origin, Source, Text, built_in_regex, words};
 use crate::model::layout::{JOB_SCRIPT, LAUNCH_SCRIPT};
 
-const BLOCKS: [(&str, &[&str]); 2] =
-    [(JOB_SCRIPT, &["directives", "environment", "launch"]), (LAUNCH_SCRIPT, &["rank"])];
+/// Each script, its blocks, and its built-in template.
+const BLOCKS: [(&str, &[&str], &str); 2] = [
+    (JOB_SCRIPT, &["directives", "environment", "launch"], include_str!("../../templates/job.sh.tera")),
+    (LAUNCH_SCRIPT, &["rank"], include_str!("../../templates/launch.sh.tera")),
+];
 
 pub(crate) struct Block {
     pub(crate) script: &'static str,
@@ -24,10 +27,14 @@ pub(super) fn find(search: &SearchPath, lineage: &[String]) -> Result<Vec<Block>
     let mut blocks = Vec::new();
     for folder in search.folders("templates").into_iter().rev() {
         for dir in [folder.clone()].into_iter().chain(lineage.iter().map(|platform| folder.join(platform))) {
-            for (script, names) in BLOCKS {
+            for (script, names, built_in) in BLOCKS {
                 let path = dir.join(format!("{script}.tera"));
                 if path.exists() {
                     let source = Source::read(&path, 1)?;
+                    // As in jobgen's own checkout, where a new user's first commands are likely to run.
+                    if *source.text == *built_in {
+                        continue;
+                    }
                     let file = Text { text: source.text.to_string(), origin: Origin::whole(source) };
                     blocks.extend(read(&file, script, names)?);
                 }

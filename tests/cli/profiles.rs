@@ -131,6 +131,14 @@ fn a_platforms_blocks_reach_those_that_extend_it_and_no_other() {
 }
 
 #[test]
+fn the_built_in_templates_and_profiles_may_stand_beside_a_job() {
+    let sandbox = Sandbox::new();
+    sandbox.bash(concat!("cp -r '", env!("CARGO_MANIFEST_DIR"), "'/{templates,platforms} .")).ok();
+    assert_eq!(sandbox.output("-- echo hi"), "hi\n");
+    sandbox.jobgen("plan -p jureca-a100").ok();
+}
+
+#[test]
 fn mistakes_in_a_template_point_into_it() {
     for (template, message) in [
         ("\n{% block enviroment %}{% endblock %}", "did you mean `environment`?"),
