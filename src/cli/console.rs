@@ -64,10 +64,14 @@ pub(super) fn command_for(command: &str, run_dir: &Path) -> String {
     if is_default { format!("jobgen {command}") } else { format!("jobgen {command} {}", word(&short(run_dir))) }
 }
 
-pub(super) fn note_changed_job_file(run: &Run) {
-    if let Some(path) = run.stored.manifest.changed_job_file().map(short) {
-        say(format!("{path} has changed since this run was rendered; `jobgen render` makes a run with the changes."));
-    }
+pub(super) fn note_changed_sources(run: &Run) {
+    let changed = run.stored.changed_sources();
+    let Some(first) = changed.first().map(|path| words::one_line(&short(path))) else { return };
+    let subject = match changed.len() - 1 {
+        0 => format!("{first} has"),
+        others => format!("{first} and {} have", words::count(others, "other file")),
+    };
+    say(format!("{subject} changed since this run was rendered; `jobgen render` makes a run with the changes."));
 }
 
 /// Names a TPU that is still there, and any failure to delete it.

@@ -25,13 +25,14 @@ mod schema;
 mod shell;
 mod show;
 mod status;
+mod stray_flags;
 mod submit;
 mod wait;
 
 use std::process::ExitCode;
 
 use clap::builder::styling::AnsiColor;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{Kind, Result};
 use crate::host::{interrupt, progress, trace};
@@ -137,7 +138,8 @@ Exit status: 0; 1 if awaited jobs did not all succeed; 2 for bad input; 3 if a s
 /// Runs the command line with this process's arguments.
 #[must_use]
 pub fn main() -> ExitCode {
-    let Cli { command, verbose } = Cli::parse();
+    let Cli { command, verbose } =
+        Cli::try_parse().unwrap_or_else(|error| stray_flags::with_better_tip(error, &Cli::command()).exit());
     if verbose {
         trace::listen(console::show_command);
     }
@@ -184,8 +186,6 @@ impl Command {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     /// Each line of the help that runs jobgen, up to any redirection.

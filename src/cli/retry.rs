@@ -15,7 +15,7 @@ use crate::model::{JobId, State};
 pub(super) struct Retry {
     #[command(flatten)]
     target: RunArguments,
-    /// Change the time, queue, account, qos, reservation, memory, exclusive or mail; may be repeated
+    /// Change `time`, `queue`, `account`, `qos`, `reservation`, `memory_per_node`, `exclusive` or `mail`; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
     settings: Vec<(String, String)>,
     #[command(flatten)]
@@ -56,7 +56,7 @@ impl Retry {
                 (*job, changed.binary_search(job).map_or(&run.stored.jobs[*job].resources, |place| &resources[place]))
             };
             let request = submit::request(run, candidates.iter().map(asked));
-            console::note_changed_job_file(run);
+            console::note_changed_sources(run);
             let verb = if self.dry_run { "Would retry" } else { "Retrying" };
             console::say(format!("{verb} {}: {}", words::job_list(&candidates), run.summary(&candidates)));
             if self.dry_run {

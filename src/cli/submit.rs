@@ -49,18 +49,10 @@ impl Submit {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (mut run, jobs) = self.target.select()?;
         let jobs = run.with_needed(&jobs);
-        console::note_changed_job_file(&run);
+        console::note_changed_sources(&run);
         let mut outcome = Ok(ExitCode::SUCCESS);
         if self.dry_run {
-            arguments::refresh(&mut run)?;
-            run.check_before_sending(&jobs)?;
-            run.pass_on_warnings(&mut Console::default());
-            console::say(format!("Would submit {}", unsent(&run, &jobs).unwrap_or_else(|| "nothing".to_owned())));
-            let (submissions, sent) = run.rehearse(&jobs, &self.options.policy_over(&Policy::default()))?;
-            for text in submissions.iter().flat_map(|shown| [&shown.command].into_iter().chain(&shown.dispatcher)) {
-                if self.json { console::say(text) } else { console::print(|output| writeln!(output, "{text}"))? }
-            }
-            say_held(&run, &sent, "Would hold back", false);
+            self.rehearse(&mut run, &jobs)?;
         } else if let Err(error) = self.options.submit(&mut run, &jobs, self.wait) {
             outcome = Err(error);
         } else if self.wait {
@@ -72,6 +64,25 @@ impl Submit {
             console::even_if_unread(json::print_run(&run, &jobs))?;
         }
         outcome
+    }
+
+    fn rehearse(&self, run: &mut Run, jobs: &[JobId]) -> Result<()> {
+        arguments::refresh(run)?;
+        run.check_before_sending(jobs)?;
+        run.pass_on_warnings(&mut Console::default());
+        let rehearsal = run.rehearse(jobs, &self.options.policy_over(&Policy::default()))?;
+        if !rehearsal.spared.is_empty() {
+            console::say(format!("Would not run {}: the `creates` path exists", words::job_list(&rehearsal.spared)));
+        }
+        let left: Vec<JobId> =
+            jobs.iter().copied().filter(|job| rehearsal.spared.binary_search(job).is_err()).collect();
+        console::say(format!("Would submit {}", unsent(run, &left).unwrap_or_else(|| "nothing".to_owned())));
+        for text in rehearsal.submissions.iter().flat_map(|shown| [&shown.command].into_iter().chain(&shown.dispatcher))
+        {
+            if self.json { console::say(text) } else { console::print(|output| writeln!(output, "{text}"))? }
+        }
+        say_held(run, &rehearsal.sent, "Would hold back", false);
+        Ok(())
     }
 }
 

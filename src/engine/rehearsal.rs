@@ -4,7 +4,7 @@ use super::{Run, Sent, dispatch, order, room};
 use crate::error::Result;
 use crate::model::{JobId, State};
 use crate::scheduler::{self, Tpu};
-use crate::store::{Event, Policy};
+use crate::store::{Event, Policy, attempts};
 
 /// A submission that is only shown.
 pub(crate) struct Rehearsed {
@@ -13,16 +13,34 @@ pub(crate) struct Rehearsed {
     pub(crate) dispatcher: Option<String>,
 }
 
+#[derive(Default)]
+pub(crate) struct Rehearsal {
+    pub(crate) submissions: Vec<Rehearsed>,
+    pub(crate) sent: Sent,
+    /// The jobs that would not be sent, since what they create exists.
+    pub(crate) spared: Vec<JobId>,
+}
+
 impl Run {
     /// What [`Self::send`] would run, and hold back, if the scheduler took everything.
-    pub(crate) fn rehearse(&self, jobs: &[JobId], policy: &Policy) -> Result<(Vec<Rehearsed>, Sent)> {
+    pub(crate) fn rehearse(&self, jobs: &[JobId], policy: &Policy) -> Result<Rehearsal> {
         let (run, profile, mut records) = (&self.stored, self.stored.manifest.platform()?, self.records().to_vec());
-        let (mut submissions, mut sent) = (Vec::new(), Sent::default());
+        let Rehearsal { mut submissions, mut sent, mut spared } = Rehearsal::default();
         let mut number = self.ledger.entry_count() + 1;
         let unsent = self.among(jobs, |record| record.state == State::Rendered);
         for step in unsent.chunk_by(|a, b| run.jobs[*a].step == run.jobs[*b].step) {
             let scheduler = scheduler::of_job(run, step[0]);
-            let order = order::arrange(run, &records, &*scheduler, step, policy.arrays)?;
+            let mut order = order::arrange(run, &records, &*scheduler, step, policy.arrays)?;
+            let ready = order.groups.iter().flat_map(|group| &group.members).map(|(job, _)| *job);
+            let first_attempts: Vec<JobId> = ready.filter(|job| records[*job].attempt == 1).collect();
+            for job in attempts::already_created(run, &first_attempts)? {
+                records[job].state = State::Succeeded;
+                spared.push(job);
+            }
+            order.groups.retain_mut(|group| {
+                group.members.retain(|(job, _)| records[*job].state == State::Rendered);
+                !group.members.is_empty()
+            });
             for (job, reason) in order.held {
                 sent.hold(&reason, [job]);
             }
@@ -49,6 +67,7 @@ impl Run {
             }
         }
         sent.held.retain(|_, jobs| !jobs.is_empty());
-        Ok((self.with_tpu_calls(submissions)?, sent))
+        spared.sort_unstable();
+        Ok(Rehearsal { submissions: self.with_tpu_calls(submissions)?, sent, spared })
     }
 }

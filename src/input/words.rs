@@ -5,9 +5,6 @@ pub(crate) fn suggest<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item =
     const MOST_LISTED: usize = 40;
     let known: Vec<S> = known.into_iter().collect();
     let names: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
-    if let Some(resource) = resource_for(word).filter(|_| names.contains(&"resources")) {
-        return format!("did you mean `{resource}`, under `resources`?");
-    }
     match closest(word, &names) {
         Some(name) => format!("did you mean `{name}`?"),
         None if names.is_empty() => "there are none to choose from".to_owned(),

@@ -1,6 +1,7 @@
 //! Merges the platform's defaults, the job file, its overlays and the command line into one job.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::blocks::{self, Block};
 use super::command_line::AddedParam;
@@ -68,8 +69,7 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
         None if is_built_in => Source::new("the built-in hello job", examples::hello_job()),
         None => Source::new("the command line", ""),
     };
-    let mut file = yaml::parse(&source)?;
-    file.fields(&[&spec::KEYS[..], &[STEPS], &FILE_ONLY_KEYS].concat())?;
+    let mut file = top_level(&source).map_err(|error| point_to_import(error, &source.text))?;
     let [platform, per_platform, variants] = FILE_ONLY_KEYS.map(|key| file.remove(key).filter(|node| !node.is_null()));
     let project_dir = path.as_ref().and_then(|path| path.parent()).unwrap_or(&here).to_owned();
 
@@ -130,6 +130,24 @@ pub(crate) fn load(options: &Options) -> Result<Loaded> {
     })
 }
 
+fn top_level(source: &Arc<Source>) -> Result<Node> {
+    let file = yaml::parse(source)?;
+    spec::layer(&file, &[&spec::KEYS[..], &[STEPS], &FILE_ONLY_KEYS].concat())?;
+    Ok(file)
+}
+
+/// For a file that is no job file at all.
+fn point_to_import(error: Error, text: &str) -> Error {
+    let is_script = ["#!", "#SBATCH", "#BSUB", "#PBS", "#COBALT"].iter().any(|start| text.starts_with(start));
+    let is_jube_key = |line: &str| ["benchmark:", "outpath:", "parameterset:"].iter().any(|key| line.starts_with(key));
+    let kind = match text.starts_with('<') || text.lines().any(is_jube_key) {
+        true => "JUBE file",
+        false if is_script => "job script",
+        false => return error,
+    };
+    error.help(format!("this looks like a {kind}; `jobgen import FILE --out {JOB_FILE}` makes a job file of it"))
+}
+
 fn locate(options: &Options, here: &Path) -> Result<Option<PathBuf>> {
     let within = |dir: &Path| {
         [JOB_FILE, "jobgen.yml"].map(|name| dir.join(name)).into_iter().find(|path| path.symlink_metadata().is_ok())
@@ -166,7 +184,7 @@ fn overlays(node: Option<&Node>) -> Result<Vec<(&str, &Node)>> {
     let Some(node) = node else { return Ok(Vec::new()) };
     let overlays = node.all_entries()?;
     for (_, overlay) in &overlays {
-        let fields = overlay.fields(&[&spec::KEYS[..], &[STEPS]].concat())?;
+        let fields = spec::layer(overlay, &[&spec::KEYS[..], &[STEPS]].concat())?;
         fields.read(STEPS, steps::check_keys)?;
         fields.read("resources", |resources| resources.fields(&crate::model::Resources::NAMES))?;
     }

@@ -94,7 +94,7 @@ impl Profiles {
             tree.remove("description");
         }
         for (_, layer) in &layers {
-            layer.fields(&Profile::keys())?.read("defaults", |defaults| defaults.fields(&spec::KEYS))?;
+            layer.fields(&Profile::keys())?.read("defaults", |defaults| spec::layer(defaults, &spec::KEYS))?;
             merge(&mut tree, layer, Order::Base);
         }
         Ok((name, tree))

@@ -40,7 +40,7 @@ pub(super) fn keys() -> Vec<&'static str> {
 pub(super) fn check_keys(steps: &Node) -> Result<()> {
     let entries = steps.entries().map_err(|error| error.help("write each step as `NAME: {command: …}`"))?;
     for (_, step) in entries {
-        step.fields(&keys())?.read("resources", |resources| resources.fields(&Resources::NAMES))?;
+        spec::layer(step, &keys())?.read("resources", |resources| resources.fields(&Resources::NAMES))?;
     }
     Ok(())
 }
@@ -99,7 +99,7 @@ fn read_step(
         let error = name.error(format!("a step cannot be named `{}`", words::one_line(&name.text)));
         return Err(error.help("use letters, digits, `_` and `-`"));
     }
-    let fields = own.fields(&keys())?;
+    let fields = spec::layer(own, &keys())?;
     let [once, login] = ["once", "login"].map(|key| fields.parsed(key, units::switch));
     let (once, login) = (once?.unwrap_or(false), login?.unwrap_or(false));
     let mut keys = own.clone();
@@ -115,7 +115,7 @@ fn read_step(
 /// A step that an overlay has removed with `null` is no longer needed.
 fn needs(step: &Node, steps: &Node) -> Result<Vec<Text>> {
     let (known, mut needs) = (steps.all_entries()?, Vec::<Text>::new());
-    for name in step.fields(&keys())?.texts("needs")? {
+    for name in spec::layer(step, &keys())?.texts("needs")? {
         if known.iter().all(|(other, _)| *other != name.text) {
             let help = words::suggest(&name.text, known.iter().map(|(name, _)| name));
             return Err(name.error(format!("unknown step `{}`", words::one_line(&name.text))).help(help));

@@ -7,6 +7,7 @@ use super::JobId;
 pub(crate) const RUNS: &str = "jobgen-runs";
 pub(crate) const MANIFEST: &str = "run.json";
 pub(crate) const JOB_LIST: &str = "jobs.jsonl";
+pub(crate) const SOURCES: &str = "sources.json";
 pub(crate) const JOURNAL: &str = "journal";
 pub(crate) const CACHE: &str = "cache.json";
 pub(crate) const JOBS: &str = "jobs";

@@ -110,6 +110,17 @@ impl Default for Success {
     }
 }
 
+/// A layer of a job that may hold only the `known` keys. A resource is easily written one level too high.
+pub(crate) fn layer<'a>(node: &'a Node, known: &[&str]) -> Result<Fields<'a>> {
+    node.fields(known).map_err(|error| {
+        let stray = node.all_entries().unwrap_or_default().into_iter().find(|(key, _)| !known.contains(key));
+        match stray.and_then(|(key, _)| words::closest(key, &[&Resources::NAMES, known].concat())) {
+            Some(name) if !known.contains(&name) => error.help(format!("did you mean `{name}`, under `resources`?")),
+            _ => error,
+        }
+    })
+}
+
 impl Spec {
     pub(crate) fn read(node: &Node) -> Result<Self> {
         let fields = node.fields(&KEYS)?;

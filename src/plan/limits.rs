@@ -85,11 +85,23 @@ impl LimitCheck<'_> {
                 if demand.key == "cpus_per_node" { error.note(self.core_factors(resources)) } else { error }
             };
             if !limits.second_hand.iter().any(|key| key == demand.key) {
-                return Err(explained(message).help(self.way_out(resources, demand.key)));
+                let spread = self.more_nodes(resources, limit).filter(|_| demand.key == "cpus_per_node");
+                let help = spread.unwrap_or_else(|| self.way_out(resources, demand.key));
+                return Err(explained(message).help(help));
             }
             warnings.add_with(message, |message| explained(message).note("this limit is second-hand"));
         }
         Ok(())
+    }
+
+    /// For a job that gives `tasks` and may never have seen the platform's `nodes`.
+    fn more_nodes(&self, resources: &Resources, cores: u64) -> Option<String> {
+        let (nodes, origin) = resources.nodes.zip(self.sweep.origin("nodes"))?;
+        let tasks = resources.tasks.filter(|_| resources.tasks_per_node.is_none())?;
+        let per_node = Some(cores / u64::from(resources.cpus_per_task.unwrap_or(1))).filter(|ranks| *ranks > 0)?;
+        let (place, needed) = (origin.file_and_line(), u64::from(tasks).div_ceil(per_node));
+        let help = format!("set `nodes: {needed}`, or fewer `cpus_per_task`; `nodes: {nodes}` comes from {place}");
+        (self.profile.scheduler != SchedulerKind::Direct).then_some(help)
     }
 
     fn way_out(&self, resources: &Resources, key: &str) -> String {
@@ -97,9 +109,15 @@ impl LimitCheck<'_> {
         let fits = |limits: &Limits| demands(resources, limits).iter().all(|demand| demand.excess().is_none());
         let queues: Vec<&str> =
             profile.queues.iter().filter(|(_, limits)| fits(limits)).map(|(name, _)| name.as_str()).collect();
+        let queue_sets_it =
+            |queue: &&str| profile.tree.get("queues").and_then(|all| all.get(queue)?.get(key)).is_some();
+        let setting = match resources.queue.as_deref().filter(queue_sets_it) {
+            Some(queue) => format!("queues: {{{queue}: {{{key}: …}}}}"),
+            None => key.to_owned(),
+        };
         match queues[..] {
             _ if profile.scheduler == SchedulerKind::Direct => "choose a cluster with --platform".to_owned(),
-            [] => format!("if the site has changed, set `{key}` in platforms/{}.yaml", profile.name),
+            [] => format!("if the site has changed, set `{setting}` in platforms/{}.yaml", profile.name),
             _ => format!("set `queue` to one that takes it: {}", queues.join(", ")),
         }
     }

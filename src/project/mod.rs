@@ -15,7 +15,7 @@ use crate::engine::{Observer, Run};
 use crate::error::{Error, Result};
 use crate::host::Command;
 use crate::input::{Engine, value, words};
-use crate::load::{self, Loaded, Options, StepSpec};
+use crate::load::{self, Loaded, Options, StepSpec, paths};
 use crate::model::spec::STEPS;
 use crate::model::{Job, Remote, SchedulerKind, layout};
 use crate::plan::Sweep;
@@ -74,6 +74,9 @@ impl Project {
     pub(crate) fn write(&self, dir: Option<&Path>, observer: &mut dyn Observer) -> Result<(PathBuf, Totals)> {
         let Loaded { profile, facts, tree, .. } = &self.loaded;
         let mut staging = dir.map_or_else(|| Staging::numbered(&self.run_name()), Staging::at)?;
+        for (_, deck) in self.steps.iter().flat_map(|step| &step.spec.templates) {
+            staging.note_source(&paths::resolve(&self.loaded.source_dir, &deck.text));
+        }
         let remote = self.remote_run(staging.target());
         let dir = remote.as_ref().map_or_else(|| staging.target().to_owned(), Remote::absolute_dir);
         let totals = self.walk(&dir, observer, &mut |point| staging.add_job(&point.job, point.folder.entries()?))?;

@@ -94,7 +94,7 @@ impl Project {
         if self.trial.is_none() {
             let used = stages.iter().flat_map(|stage| &stage.used).cloned().collect();
             for step in &self.steps {
-                warn_of_unread(&step.spec.variables, &totals.tally.axes, &used, &mut warnings);
+                warn_of_unread(&step.spec, &totals.tally.axes, &used, &mut warnings);
             }
         }
         warnings.take().iter().for_each(|warning| observer.warn(warning));

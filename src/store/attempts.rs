@@ -101,16 +101,27 @@ pub(crate) fn settle_created(run: &Stored, jobs: &[JobId]) -> Result<bool> {
     const FUNCTION: &str = r#"settle() {
         (set -C && echo " $(date +%s) $(pwd -P)" >started.1) 2>/dev/null || return 0
         printf '%s\n' status=0 stage=finished 'reason=what it creates exists already' complete >done.1.part &&
-            mv done.1.part done.1 && echo settled
+            mv done.1.part done.1 && echo "settled $1"
     }"#;
+    Ok(!if_created(run, jobs, FUNCTION)?.is_empty())
+}
+
+/// Those of `jobs` that [`settle_created`] would end. A remote run may have no folder yet in which to look.
+pub(crate) fn already_created(run: &Stored, jobs: &[JobId]) -> Result<Vec<JobId>> {
+    if run.host.is_remote() { Ok(Vec::new()) } else { if_created(run, jobs, r#"settle() { echo "settled $1"; }"#) }
+}
+
+/// Calls the bash `function`, named `settle`, in the folder of each job whose path exists. Returns the jobs that it names.
+fn if_created(run: &Stored, jobs: &[JobId], function: &str) -> Result<Vec<JobId>> {
     let mut tests = String::new();
     for (job, path) in jobs.iter().filter_map(|job| Some((job, run.jobs[*job].creates.as_ref()?))) {
-        _ = writeln!(tests, "if cd \"$run/jobs/{job}\" && [[ -e {path} ]]; then settle; fi");
+        _ = writeln!(tests, "if cd \"$run/jobs/{job}\" && [[ -e {path} ]]; then settle {job}; fi");
     }
     // A TPU's disk is out of sight from here, so its job looks for itself.
     if tests.is_empty() || run.manifest.tpu.is_some() {
-        return Ok(false);
+        return Ok(Vec::new());
     }
-    let command = Command::new(["bash", "-s"]).dir(&run.dir).input(format!("run=$PWD\n{FUNCTION}\n{tests}"));
-    Ok(run.host.run(&command)?.checked()?.stdout.contains("settled"))
+    let command = Command::new(["bash", "-s"]).dir(&run.dir).input(format!("run=$PWD\n{function}\n{tests}"));
+    let printed = run.host.run(&command)?.checked()?.stdout;
+    Ok(printed.lines().filter_map(|line| line.rsplit_once("settled ")?.1.parse().ok()).collect())
 }

@@ -69,7 +69,7 @@ impl Manifest {
     pub(crate) const FORMAT: u32 = 1;
 
     /// The job file, if it is still there and no longer what was rendered.
-    pub(crate) fn changed_job_file(&self) -> Option<&Path> {
+    pub(super) fn changed_job_file(&self) -> Option<&Path> {
         let (path, rendered) = self.job_file.as_deref().zip(self.job_file_text.as_deref())?;
         Source::read(path, yaml::MOST_MEGABYTES).is_ok_and(|now| *now.text != *rendered).then_some(path)
     }

@@ -9,6 +9,7 @@ mod mirror;
 mod record;
 pub(crate) mod runs;
 mod scribes;
+mod sources;
 mod staging;
 mod stored;
 mod upload;

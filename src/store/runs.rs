@@ -49,7 +49,10 @@ pub(crate) fn find(wanted: Option<&str>) -> Result<PathBuf> {
     };
     let by_job_name = |path: &&PathBuf| super::Manifest::read(path).is_ok_and(|run| run.facts.name == wanted);
     runs.iter().rfind(matches).or_else(|| runs.iter().rfind(by_job_name)).cloned().ok_or_else(|| {
-        let help = if runs.is_empty() {
+        let help = if Path::new(wanted).is_file() {
+            "that is a file: `jobgen render -f` makes a run of a job file, and `jobgen import` a job file of a script"
+                .into()
+        } else if runs.is_empty() {
             format!("a run is a folder that holds {}", layout::MANIFEST)
         } else {
             words::suggest(wanted, runs.iter().rev().map(|path| name(path)))

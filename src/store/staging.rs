@@ -7,6 +7,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::scribes::Scribes;
+use super::sources::Sources;
 use super::{Manifest, runs};
 use crate::error::{Error, OnFile, Result};
 use crate::host::Progress;
@@ -20,6 +21,7 @@ pub(crate) struct Staging {
     job_list: BufWriter<File>,
     /// For each file that jobs share, where in the run its copy is.
     shared: HashMap<PathBuf, PathBuf>,
+    sources: Sources,
     scribes: Scribes,
 }
 
@@ -69,7 +71,14 @@ impl Staging {
     fn begin(draft: PathBuf, target: PathBuf) -> Result<Self> {
         let list = draft.join(layout::JOB_LIST);
         let job_list = BufWriter::new(File::create(&list).on_file("create", &list)?);
-        let staging = Self { draft, target, job_list, shared: HashMap::new(), scribes: Scribes::default() };
+        let staging = Self {
+            draft,
+            target,
+            job_list,
+            shared: HashMap::new(),
+            sources: Sources::default(),
+            scribes: Scribes::default(),
+        };
         if staging.target.to_str().is_none_or(|path| path.contains(char::is_control)) {
             let error = Error::input(format!("`{}` holds a line break or is not UTF-8", staging.target.display()));
             return Err(error.help("render into another folder with --out"));
@@ -89,8 +98,16 @@ impl Staging {
         write(&self.draft.join(name), text, true)
     }
 
+    /// A file or folder of the user's that the run is made from.
+    pub(crate) fn note_source(&mut self, path: &Path) {
+        self.sources.add(path);
+    }
+
     pub(crate) fn add_job(&mut self, job: &Job, mut entries: Vec<Entry>) -> Result<()> {
         for entry in &mut entries {
+            if let Content::Shared(source) | Content::Copy(source) = &entry.content {
+                self.note_source(source);
+            }
             if let Content::Shared(source) = &entry.content {
                 // Relative, so that the run can be moved.
                 let up: PathBuf = std::iter::repeat_n("..", entry.path.components().count() + 1).collect();
@@ -125,6 +142,9 @@ impl Staging {
         self.job_list.flush().on_file("write", &self.target)?;
         let json = serde_json::to_vec_pretty(manifest).map_err(io::Error::from).on_file("write", &self.target)?;
         write(&self.draft.join(layout::MANIFEST), &json, false)?;
+        if let Some(json) = self.sources.to_json() {
+            write(&self.draft.join(layout::SOURCES), &json, false)?;
+        }
         fs::rename(&self.draft, &self.target).on_file("create", &self.target)?;
         if let Some(root) = self.runs_root() {
             _ = File::create_new(root.join(".gitignore")).and_then(|mut file| file.write_all(b"*\n"));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::manifest::{Manifest, Step, damaged};
 use super::mirror::Mirror;
+use super::sources;
 use crate::error::{OnFile, Result};
 use crate::host::Host;
 use crate::model::{Job, JobId, layout};
@@ -32,6 +33,12 @@ impl Stored {
 
     pub(crate) fn name(&self) -> String {
         self.dir.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The user's files that are no longer as they were at the render.
+    pub(crate) fn changed_sources(&self) -> Vec<PathBuf> {
+        let job_file = self.manifest.changed_job_file().map(Path::to_owned);
+        job_file.into_iter().chain(sources::changed(&self.dir)).collect()
     }
 
     pub(crate) fn step(&self, job: JobId) -> &Step {

@@ -41,6 +41,32 @@ fn retry_says_that_the_job_file_has_changed() {
 }
 
 #[test]
+fn retry_says_that_a_copied_file_has_changed() {
+    let sandbox =
+        Sandbox::with_job("files: [a, lib, {path: own, copy: true}]\ntemplates: {deck: deck.in}\ncommand: 'false'");
+    sandbox.bash("mkdir lib; touch -d yesterday a lib/b own deck.in other").ok();
+    sandbox.jobgen("run").exits(1);
+    sandbox.bash("touch other lib/new").ok();
+    assert!(!sandbox.jobgen("retry --dry-run").ok().stderr.contains("changed"));
+    sandbox.write("lib/b", "mended");
+    sandbox.jobgen("retry --dry-run").ok().says("lib/b has changed since");
+    sandbox.bash("touch a own deck.in").ok();
+    sandbox.jobgen("retry --dry-run").ok().says("a and 3 other files have changed since");
+}
+
+#[test]
+fn a_dry_run_leaves_out_a_job_whose_path_exists() {
+    let steps = "steps:\n  fetch: {login: true, once: true, creates: data, command: 'false'}\n  solve: {needs: fetch, command: 'true'}";
+    let sandbox = Sandbox::with_job(steps);
+    sandbox.jobgen("render -p slurm").ok();
+    sandbox.jobgen("submit --dry-run").ok().says("Would submit 2 jobs").says("Would hold back job 1");
+    sandbox.bash("touch data").ok();
+    let outcome = sandbox.jobgen("submit --dry-run").ok().says("Would not run job 0").says("Would submit 1 job ");
+    assert!(outcome.stdout.contains("sbatch") && outcome.stdout.lines().count() == 1, "{}", outcome.stdout);
+    sandbox.jobgen("status").ok().prints("2 rendered");
+}
+
+#[test]
 fn waiting_warns_once_of_a_job_that_cannot_start() {
     let mut sandbox = idle_job("platform: slurm");
     let stand_ins = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stand-ins/slurm");
