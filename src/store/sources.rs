@@ -8,24 +8,35 @@ use jiff::Timestamp;
 
 use crate::model::layout;
 
-/// Each costs a look at the file system at every submit.
+/// Each costs a look at the file system at every submit. Named paths and the contents of folders are counted apart, so
+/// that a large data set does not crowd out a script.
 const MOST_PATHS: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct Sources {
-    seen: HashSet<PathBuf>,
+    named: HashSet<PathBuf>,
+    found_in_folders: usize,
     modified: BTreeMap<String, Timestamp>,
 }
 
 impl Sources {
     /// A file, or the files in a folder.
     pub(super) fn add(&mut self, path: &Path) {
-        if self.seen.len() >= MOST_PATHS || path.ends_with(layout::RUNS) || !self.seen.insert(path.to_owned()) {
-            return;
+        if self.named.len() < MOST_PATHS && self.named.insert(path.to_owned()) {
+            self.look_at(path);
         }
-        match path.read_dir() {
-            Ok(entries) => entries.flatten().take(MOST_PATHS).for_each(|entry| self.add(&entry.path())),
-            Err(_) => self.modified.extend(path.to_str().map(str::to_owned).zip(modified(path))),
+    }
+
+    fn look_at(&mut self, path: &Path) {
+        let Ok(entries) = path.read_dir() else {
+            return self.modified.extend(path.to_str().map(str::to_owned).zip(modified(path)));
+        };
+        for entry in entries.flatten().filter(|entry| entry.file_name() != layout::RUNS) {
+            if self.found_in_folders == MOST_PATHS {
+                break;
+            }
+            self.found_in_folders += 1;
+            self.look_at(&entry.path());
         }
     }
 

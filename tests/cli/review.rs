@@ -42,9 +42,10 @@ fn retry_says_that_the_job_file_has_changed() {
 
 #[test]
 fn retry_says_that_a_copied_file_has_changed() {
-    let sandbox =
-        Sandbox::with_job("files: [a, lib, {path: own, copy: true}]\ntemplates: {deck: deck.in}\ncommand: 'false'");
-    sandbox.bash("mkdir lib; touch -d yesterday a lib/b own deck.in other").ok();
+    let sandbox = Sandbox::with_job(
+        "files: [lib, data, a, {path: own, copy: true}]\ntemplates: {deck: deck.in}\ncommand: 'false'",
+    );
+    sandbox.bash("mkdir lib data; touch -d yesterday data/{1..1100} a lib/b own deck.in other").ok();
     sandbox.jobgen("run").exits(1);
     sandbox.bash("touch other lib/new").ok();
     assert!(!sandbox.jobgen("retry --dry-run").ok().stderr.contains("changed"));
