@@ -18,6 +18,7 @@ impl<'a> Terminal<'a> {
         let mut screen = String::new();
         eventually(&format!("the terminal shows {part:?}"), || {
             screen = self.0.bash("tmux -S ~/tmux capture-pane -p").ok().stdout;
+            assert!(screen.contains(part) || !screen.contains("ended with"), "no {part:?} in:\n{screen}");
             screen.contains(part)
         });
         screen
@@ -52,7 +53,7 @@ fn a_slow_link_shows_how_much_has_travelled() {
         "slow-ssh",
         r#"[[ $* != *" -G "* ]] || exit 0
         stall() {
-            (($(head -c 1000000 | tee /dev/fd/3 | wc -c) < 1000000)) || until [[ -e ~/$1 ]]; do sleep 0.1; done
+            (($(stdbuf -o0 head -c 1000000 | tee /dev/fd/3 | wc -c) < 1000000)) || until [[ -e ~/$1 ]]; do sleep 0.1; done
             cat
         } 3>&1
         stall sent | HOME=~/far bash -s | { stall fetched | cat; }"#,
@@ -71,7 +72,9 @@ fn a_slow_link_shows_how_much_has_travelled() {
 #[test]
 #[ignore = "needs tmux"]
 fn doctor_asks_before_it_creates_a_tpu() {
-    let sandbox = Sandbox::with_job("{tpu: {type: v4-8, version: base, unattended: discard}, command: date}");
+    let sandbox = Sandbox::with_job(
+        "{tpu: {type: v4-8, version: base, unattended: discard}, resources: {time: 1h}, command: date}",
+    );
     sandbox.install("gcloud", "touch called");
     let terminal = Terminal::open(&sandbox, "jobgen doctor -p cloud-tpu --on-node");
     terminal.shows("Submit 1 short job to cloud-tpu, each on a v4-8 that is created and billed for it? [y/N]");
