@@ -13,7 +13,6 @@ pub(crate) struct Rehearsed {
     pub(crate) dispatcher: Option<String>,
 }
 
-#[derive(Default)]
 pub(crate) struct Rehearsal {
     pub(crate) submissions: Vec<Rehearsed>,
     pub(crate) sent: Sent,
@@ -25,7 +24,7 @@ impl Run {
     /// What [`Self::send`] would run, and hold back, if the scheduler took everything.
     pub(crate) fn rehearse(&self, jobs: &[JobId], policy: &Policy) -> Result<Rehearsal> {
         let (run, profile, mut records) = (&self.stored, self.stored.manifest.platform()?, self.records().to_vec());
-        let Rehearsal { mut submissions, mut sent, mut spared } = Rehearsal::default();
+        let (mut submissions, mut sent, mut spared) = (Vec::new(), Sent::default(), Vec::new());
         let mut number = self.ledger.entry_count() + 1;
         let unsent = self.among(jobs, |record| record.state == State::Rendered);
         for step in unsent.chunk_by(|a, b| run.jobs[*a].step == run.jobs[*b].step) {

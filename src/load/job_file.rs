@@ -138,7 +138,8 @@ fn top_level(source: &Arc<Source>) -> Result<Node> {
 
 /// For a file that is no job file at all.
 fn point_to_import(error: Error, text: &str) -> Error {
-    let is_script = ["#!", "#SBATCH", "#BSUB", "#PBS", "#COBALT"].iter().any(|start| text.starts_with(start));
+    let mut prefixes = SchedulerKind::ALL.into_iter().filter_map(SchedulerKind::directive_prefix);
+    let is_script = text.starts_with("#!") || prefixes.any(|prefix| text.starts_with(prefix));
     let is_jube_key = |line: &str| ["benchmark:", "outpath:", "parameterset:"].iter().any(|key| line.starts_with(key));
     let kind = match text.starts_with('<') || text.lines().any(is_jube_key) {
         true => "JUBE file",

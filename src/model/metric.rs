@@ -3,7 +3,7 @@
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::pattern::{self, compile_expanded, replace_shorthands};
+use super::pattern::{WORD_GROUP, compile_expanded, replace_shorthands};
 use crate::error::Result;
 use crate::input::{Node, Text};
 
@@ -52,11 +52,6 @@ impl Reduce {
 }
 
 impl Metric {
-    /// The names of the group that holds the value, by the shorthand that it comes from.
-    pub(crate) const FLOAT_GROUP: &str = pattern::FLOAT_GROUP;
-    pub(crate) const INT_GROUP: &str = pattern::INT_GROUP;
-    pub(crate) const WORD_GROUP: &str = pattern::WORD_GROUP;
-
     /// Like [`super::compile_pattern`], but the group is named by its shorthand, and a number may be `nan` or `inf`.
     pub(crate) fn compile(pattern: &Text) -> Result<Regex> {
         let mut is_first = true;
@@ -64,7 +59,7 @@ impl Metric {
             let open = if std::mem::take(&mut is_first) { format!("(?P<{group}>") } else { "(?:".to_owned() };
             // `nan` has to match, or an earlier line would stand in for it. `info` must not, but `{float}ms` takes `infms`.
             let end = if rest.starts_with(char::is_alphabetic) { "" } else { r"\b" };
-            if group == Metric::WORD_GROUP {
+            if group == WORD_GROUP {
                 format!("{open}{meaning})")
             } else {
                 format!(r"{open}{meaning}|[-+]?\b(?i:nan|inf(?:inity)?){end})")

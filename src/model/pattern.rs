@@ -5,9 +5,10 @@ use regex::bytes::{Regex, RegexBuilder};
 use crate::error::Result;
 use crate::input::{Text, printed};
 
-pub(super) const FLOAT_GROUP: &str = "jobgen_float";
-pub(super) const INT_GROUP: &str = "jobgen_int";
-pub(super) const WORD_GROUP: &str = "jobgen_word";
+/// The names of the group that holds a metric's value, by the shorthand that it comes from.
+pub(crate) const FLOAT_GROUP: &str = "jobgen_float";
+pub(crate) const INT_GROUP: &str = "jobgen_int";
+pub(crate) const WORD_GROUP: &str = "jobgen_word";
 
 /// A pattern with its shorthands spelt out, each as a group that starts with `open`.
 pub(crate) fn expand_pattern(pattern: &str, mut open: impl FnMut() -> String) -> String {

@@ -28,10 +28,9 @@ pub(crate) fn warn_of_unread(spec: &Spec, axes: &[String], used: &HashSet<String
 /// Whether the job's bash says `$name`, and nothing in sight sets that.
 fn is_taken_for_variable(spec: &Spec, name: &str) -> bool {
     let bash = || spec.command.iter().chain(&spec.before).chain(&spec.after).map(|text| text.text.as_str());
-    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
     let says = |start: &str| {
         let word = format!("{start}{name}");
-        bash().any(|text| text.split(&word).skip(1).any(|rest| !rest.starts_with(is_in_name)))
+        bash().any(|text| text.split(&word).skip(1).any(|rest| !rest.starts_with(words::is_name_character)))
     };
     let is_set = says("for ") || spec.env.iter().any(|(variable, _)| variable == name);
     (says("$") || says("${")) && !is_set

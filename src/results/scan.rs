@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::reduce::Reducer;
 use crate::error::{Error, OnFile, Result};
 use crate::input::printed::Capture;
-use crate::model::Metric;
+use crate::model::{FLOAT_GROUP, INT_GROUP, WORD_GROUP};
 
 /// Past any byte-order mark.
 fn open(path: &Path) -> io::Result<BufReader<File>> {
@@ -40,14 +40,14 @@ pub(super) fn scan(path: &Path, searches: &mut [(&Regex, &mut Reducer)]) -> io::
 }
 
 fn add_match(pattern: &Regex, line: &[u8], found: &Captures<'_>, reducer: &mut Reducer) {
-    for group in [Metric::FLOAT_GROUP, Metric::INT_GROUP] {
+    for group in [FLOAT_GROUP, INT_GROUP] {
         if let Some(number) = found.name(group) {
             let (whole, span) = (found.get_match().range(), number.range());
-            let capture = Capture { pattern, group, line, whole, span, is_int: group == Metric::INT_GROUP };
+            let capture = Capture { pattern, group, line, whole, span, is_int: group == INT_GROUP };
             return reducer.add_number(capture.number().map(String::from_utf8_lossy).as_deref());
         }
     }
-    let group = found.name(Metric::WORD_GROUP).or_else(|| found.iter().skip(1).flatten().next());
+    let group = found.name(WORD_GROUP).or_else(|| found.iter().skip(1).flatten().next());
     reducer.add_text(&String::from_utf8_lossy(group.unwrap_or(found.get_match()).as_bytes()));
 }
 

@@ -38,6 +38,7 @@ fn an_axis_that_nothing_reads_is_warned_of() {
     assert!(warns(&sandbox, "", "did you mean `{{ n }}`?"));
     assert!(!warns(&sandbox, "--set 'note=n is {{ n }}'", "warning"));
     assert!(!warns(&sandbox, "--set n=1", "is swept"));
+    assert!(!warns(&sandbox, "--set n=1 --set command=date", "warning"));
 }
 
 #[test]
