@@ -6,6 +6,7 @@ jobgen_command= # its process, while it runs
 jobgen_warning= # the signal that warns it of the time limit
 jobgen_was_warned=
 jobgen_tracks_exports=
+jobgen_continued_at= # when the job last got CONT, in SECONDS
 declare -A jobgen_inherited=() # the NAME=VALUE entries of the environment at the start
 
 jobgen_prepare_launcher() {
@@ -65,6 +66,7 @@ jobgen_begin_command() {
         mkdir "$JOBGEN_JOB_DIR/ranks.$JOBGEN_ATTEMPT"
     fi
     jobgen_isolate_command
+    [[ -n ${jobgen_traps[CONT]} ]] || builtin trap 'jobgen_continued_at=$SECONDS' CONT
     jobgen_begin_stage command
     jobgen_read_clock
     jobgen_note "command_start=$jobgen_now"
@@ -121,14 +123,13 @@ jobgen_judge_command() {
     fi
     jobgen_read_clock
     jobgen_note "command_end=$jobgen_now" "command_status=$jobgen_status"
-    [[ $jobgen_launch != srun || $jobgen_status != 0 ]] || jobgen_await_signal_if_cancelled
-    ((jobgen_status != 143)) || jobgen_await_own_signal
+    if jobgen_may_be_stopping; then
+        sleep 5 &
+        jobgen_wait $!
+    fi
     [[ -z $jobgen_warning ]] || rm -rf "$JOBGEN_JOB_DIR/ranks.$JOBGEN_ATTEMPT" || true
     jobgen_is_success "$jobgen_status" || exit "$jobgen_status"
 }
-
-# Runs when TERM has ended the command. packed.sh replaces it.
-jobgen_await_own_signal() { :; }
 
 # srun gives the highest status, often that of a rank which it has killed. Its log tells which rank
 # failed first.
@@ -142,11 +143,17 @@ jobgen_find_first_failed_rank() {
     esac
 }
 
-# Slurm signals the ranks before job.sh, so a clean exit may be only their answer to a cancel.
-jobgen_await_signal_if_cancelled() {
-    if grep -aq 'STEP .* CANCELLED AT' <(tail -c 4096 "$JOBGEN_JOB_DIR/job.err"); then
-        sleep 5 &
-        wait $!
+# A scheduler signals a job's processes one by one. So the command's end, even a clean one, may be its
+# answer to a signal that is still on its way to job.sh.
+jobgen_may_be_stopping() {
+    if [[ -n $jobgen_continued_at ]] && ((SECONDS - jobgen_continued_at <= 2)); then
+        # Slurm sends CONT to all processes of a step before it sends TERM to any.
+        return 0
+    elif [[ $jobgen_launch == srun && $jobgen_status == 0 ]]; then
+        grep -aq 'STEP .* CANCELLED AT' <(tail -c 4096 "$JOBGEN_JOB_DIR/job.err")
+    else
+        # Outside a pack, the scheduler's own record tells why TERM came.
+        [[ -n $jobgen_is_packed && $jobgen_status == 143 ]]
     fi
 }
 

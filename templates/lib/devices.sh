@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154 # `gpus` belongs to slot.sh
+# shellcheck shell=bash disable=SC2034,SC2154 # `gpus` belongs to slot-share.sh
 # Deals a node's cores and GPUs out to the slots of a pack.
 
 source "$JOBGEN_LIB/intel.sh"

@@ -5,6 +5,8 @@ jobgen_facts=() # the KEY=VALUE lines of the done file, where the last one of a 
 jobgen_stage=
 jobgen_signal= # the signal that is ending the job
 jobgen_exit_status=
+jobgen_spare=      # a file that holds the done file's space, in case the disk fills
+jobgen_slot_spare= # the one that a slot of a pack has for all of its jobs
 jobgen_first_path=$PATH # in case the job's own PATH lacks the programs that write the done file
 
 jobgen_note() { # KEY=VALUE...
@@ -24,8 +26,8 @@ jobgen_fail() { # REASON [STATUS]
 
 jobgen_catch_every_ending() {
     local signal
-    # The done file's space is taken now, in case the disk fills.
-    printf '%20s' '' >"$jobgen_done.part"
+    jobgen_spare=${jobgen_slot_spare:-$jobgen_done.part}
+    [[ -s $jobgen_slot_spare ]] || printf '%20s' '' >"$jobgen_spare"
     jobgen_note "start=$jobgen_start_time"
     jobgen_begin_stage environment
     builtin trap jobgen_finish EXIT
@@ -54,6 +56,7 @@ jobgen_finish() {
     { jobgen_exit_status=$? && jobgen_stop_tracing; } 2>/dev/null
     PATH+=:$jobgen_first_path
     builtin trap '' "${jobgen_signals[@]}"
+    builtin trap - CONT
     set +eu
     ! jobgen_is_replaced || jobgen_exit
     if [[ $jobgen_exit_status == 0 && $jobgen_stage != finished ]]; then
@@ -99,10 +102,14 @@ jobgen_finish_after_signal() {
 
 jobgen_write_done_file() {
     jobgen_read_clock
-    local end=$jobgen_now
+    local end=$jobgen_now text
     jobgen_decide_on_retry
-    printf '%s\n' "status=$jobgen_exit_status" "${jobgen_facts[@]}" "end=$end" complete \
-        1<>"$jobgen_done.part" && LC_ALL=C mv -f "$jobgen_done.part" "$jobgen_done"
+    printf -v text '%s\n' "status=$jobgen_exit_status" "${jobgen_facts[@]}" "end=$end" complete
+    # While the disk has room, a slot's spare file stays for its next job, and no `mv` has to start.
+    if [[ -n $jobgen_slot_spare ]] && printf %s "$text" >"$jobgen_done" && [[ -s $jobgen_done ]]; then
+        return
+    fi 2>/dev/null
+    printf %s "$text" 1<>"$jobgen_spare" && LC_ALL=C mv -f "$jobgen_spare" "$jobgen_done"
 }
 
 jobgen_pass_on() {

@@ -56,8 +56,6 @@ jobgen_may_start || exit 0
 line=job.$job jobgen_take_ticket || exit 0
 jobgen_enter_flux_slot
 [[ -e tickets/used ]] || touch used tickets/used
-# slot.sh closes this for the job.
-exec {finished}>/dev/null
 # This gives the job a process group of its own.
 set -m
 jobgen_keep_waking &

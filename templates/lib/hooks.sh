@@ -58,6 +58,7 @@ trap() {
             continue 2
         done
         builtin trap -- "$1" "$event"
+        [[ ${event#SIG} != CONT ]] || jobgen_traps[CONT]=${1#-}
     done
 }
 

@@ -4,6 +4,9 @@
 # This file has a job's start and its hooks. schedulers/SCHEDULER.sh is read last, and replaces
 # those of the defaults below that do not suit that scheduler.
 
+# A job that a slot of a pack has forked has the library already.
+[[ -z ${jobgen_is_forked-} ]] || return 0
+
 [[ -n ${JOBGEN_PACK-} && $JOBGEN_LIB -ef ${BASH_SOURCE[0]%/*} ]] ||
     JOBGEN_LIB=$(CDPATH='' cd "${BASH_SOURCE[0]%/*}" && pwd)
 export JOBGEN_LIB JOBGEN_JOB_DIR=$PWD
@@ -24,6 +27,8 @@ jobgen_signals=(TERM INT HUP)  # the signals that end a job
 jobgen_can_requeue=1           # whether a job can start again under the same id
 jobgen_writes_own_logs=1       # whether the job, and not the scheduler, opens job.out and job.err
 jobgen_needs_job_env=1         # whether other nodes get the environment only through job.env
+
+jobgen_is_packed= # packed.sh sets it
 
 jobgen_list_hosts() { uname -n; } # prints the job's nodes; a node may come more than once
 jobgen_prepare() { :; }           # runs just before the job's environment is set up
@@ -65,6 +70,7 @@ jobgen_start() { # NAME=VALUE...
         echo "$jobgen_how_to_submit" >&2
         exit 2
     fi
+    [[ -z $jobgen_is_packed ]] || jobgen_enter_pack
     # These would be another job's: an array's, or that of a job which has submitted this one.
     unset JOBGEN_ARRAY_ID JOBGEN_NODE JOBGEN_NODE_RANK JOBGEN_EXPORTED
     export JOBGEN_RENDERED=$jobgen_rendered

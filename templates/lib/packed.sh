@@ -9,13 +9,19 @@ jobgen_take_slot() { # ID PACK SLOTS_PER_NODE GPUS NODE...
 jobgen_take_slot $JOBGEN_PACK
 # shellcheck disable=SC2206 # so are these
 JOBGEN_STEP=($JOBGEN_PACK_STEP)       # the options that keep srun or `flux run` in the slot
-jobgen_deadline=$JOBGEN_PACK_DEADLINE # in microseconds; 0 if the job has no limit
-jobgen_time_limit_at=
-((jobgen_deadline == 0)) || jobgen_time_limit_at=$((jobgen_deadline / 1000000))
+jobgen_is_packed=1
+jobgen_slot_spare=$JOBGEN_PACK_SPARE
 jobgen_can_requeue=
 jobgen_writes_own_logs=
-# A run that this job starts is no part of the pack.
-unset "${!JOBGEN_PACK@}"
+
+# Takes up what differs among the jobs of a slot, which reads the lines above only once.
+jobgen_enter_pack() {
+    jobgen_deadline=$JOBGEN_PACK_DEADLINE # in microseconds; 0 if the job has no limit
+    jobgen_time_limit_at=
+    ((jobgen_deadline == 0)) || jobgen_time_limit_at=$((jobgen_deadline / 1000000))
+    # A run that this job starts is no part of the pack.
+    unset "${!JOBGEN_PACK@}"
+}
 
 # The pack's own guards have set the nodes up.
 jobgen_start_guards() { :; }
@@ -27,12 +33,6 @@ jobgen_has_timed_out() {
 
 jobgen_note_signal() {
     ! jobgen_has_timed_out || jobgen_note cause=timeout
-}
-
-# A scheduler that stops the pack signals its processes one by one, and the command may come first.
-jobgen_await_own_signal() {
-    sleep 3 &
-    wait $!
 }
 
 # The slot sees in the done file that the job goes on.

@@ -9,13 +9,13 @@
 # tickets/PART/LINE has the job.
 
 source "$JOBGEN_LIB/slot.sh"
+source "$JOBGEN_LIB/slot-share.sh"
 
 # What schedulers/SCHEDULER-pack.sh may replace
-jobgen_shares_nodes=            # whether the launchers of several jobs can share a node
-jobgen_is_in_flux=              # whether the allocation is a Flux instance already
-jobgen_measure_nodes() { :; }   # sets what it knows of jobgen_node_cpus and the like
-jobgen_narrow_to_slot() { :; }  # makes the scheduler's variables the slot's
-jobgen_name_job_folder() { :; } # makes its argument the folder that the job was submitted from
+jobgen_shares_nodes=           # whether the launchers of several jobs can share a node
+jobgen_is_in_flux=             # whether the allocation is a Flux instance already
+jobgen_measure_nodes() { :; }  # sets what it knows of jobgen_node_cpus and the like
+jobgen_narrow_to_slot() { :; } # makes the scheduler's variables the slot's
 
 # shellcheck source=/dev/null
 source "$JOBGEN_LIB/schedulers/$jobgen_scheduler-pack.sh"
@@ -129,13 +129,17 @@ jobgen_end_misfit() {
 
 jobgen_open_slot() {
     local input
-    exec {input}> >(jobgen_serve_slot)
+    exec {input}> >(jobgen_become_slot)
     servers[slot]=$! inputs[slot]=$input
 }
 
-jobgen_has_time_for() { # SECONDS
-    jobgen_read_clock
-    [[ -z $jobgen_time_limit_at ]] || ((${jobgen_now%.*} + $1 + 5 <= jobgen_time_limit_at))
+jobgen_become_slot() {
+    local +x other
+    # Each slot's input must end when this script closes it.
+    for other in "${inputs[@]}"; do exec {other}>&-; done
+    jobgen_enter_slot 2>/dev/null
+    exec bash "$JOBGEN_LIB/slot-shell.sh" "$jobgen_scheduler" "$slot" "$jobgen_time_limit_at" \
+        >&"$finished" {finished}>&-
 }
 
 jobgen_close_slots() {

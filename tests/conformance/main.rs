@@ -15,6 +15,7 @@ mod expectations;
 mod export;
 mod flux_habits;
 mod lsf_habits;
+mod pack_slots;
 mod packs;
 mod pbs_habits;
 mod requests;

@@ -56,7 +56,7 @@ mod on_two_nodes {
 
 const SMALL: &str = "pack: {nodes: 1, time: 20m, cpus_per_node: 2}\n";
 
-fn packed(scheduler: Scheduler, yaml: &str) -> Site {
+pub(crate) fn packed(scheduler: Scheduler, yaml: &str) -> Site {
     Site::new(scheduler, &format!("{SMALL}{yaml}"))
 }
 
@@ -169,15 +169,6 @@ fn a_cancel_of_all_ends_the_allocation(scheduler: Scheduler) {
     assert_eq!(site.states(), ["cancelled"; 4]);
     assert_eq!(site.await_lines("resets", 1), ["reset"]);
     assert_eq!(allocations(&site), 1);
-}
-
-#[test]
-fn a_job_whose_command_gets_the_signal_first_still_notes_it() {
-    let job = "command: (sleep 0.3; kill $PPID) & kill $$";
-    let site = packed(Scheduler::Pbs, job);
-    site.submit("");
-    site.wait().exits(1);
-    assert!(site.job_file(0, "done.1").contains("signal=TERM"));
 }
 
 fn a_failed_setup_fails_the_jobs_once(scheduler: Scheduler) {
@@ -328,35 +319,6 @@ fn a_pack_that_is_killed_loses_only_its_running_jobs() {
         rows(&site, "state,attempt"),
         "failed,1 failed,1 succeeded,1 succeeded,1"
     );
-}
-
-#[test]
-fn jobs_side_by_side_are_pinned_to_different_cores() {
-    let site = packed(
-        Scheduler::Pbs,
-        "repeat: 2\ncommand: grep Cpus_allowed_list /proc/self/status",
-    );
-    site.submit("--set time=1m");
-    site.wait().ok();
-    let has_two_cores = site.bash("nproc").stdout != "1\n";
-    assert_eq!(
-        site.job_file(0, "job.out") != site.job_file(1, "job.out"),
-        has_two_cores
-    );
-}
-
-#[test]
-fn a_slot_outlasts_a_job_that_ignores_its_limit_and_is_replaced_when_killed() {
-    let site = Site::new(
-        Scheduler::Pbs,
-        "pack: {nodes: 1, time: 20m, cpus_per_node: 1}
-params: {n: [0, 1, 2]}
-before: (({{ n }} != 1)) || kill -KILL $PPID
-command: (({{ n }})) || { trap '' TERM; sleep 600; }",
-    );
-    site.submit("--set time=3s");
-    site.wait().exits(1);
-    assert_eq!(site.states(), ["timeout", "succeeded", "succeeded"]);
 }
 
 #[test]

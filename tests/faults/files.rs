@@ -10,7 +10,7 @@ use crate::pipeline::{
 };
 use crate::random::Dice;
 use crate::site::{Scheduler, Site};
-use crate::support::Outcome;
+use crate::support::{Outcome, eventually};
 
 on_schedulers! {
     [slurm: Slurm = "needs real Slurm", pbs: Pbs] [
@@ -194,6 +194,28 @@ fn a_disk_that_fills_while_jobs_run_loses_no_result() {
         finish(&site, mode);
         drop(disk);
     });
+}
+
+#[test]
+#[ignore = "needs real Slurm"]
+fn a_packed_job_writes_its_done_file_on_a_full_disk() {
+    let site = Site::new(
+        Scheduler::Slurm,
+        "pack: {nodes: 1, time: 20m, cpus_per_node: 1}
+repeat: 2
+command: touch begun; until (({{ job_id }} == 0)) || [[ -e {{ project_dir }}/go ]]; do sleep 0.1; done",
+    );
+    let disk = SmallDisk::mount(site.path("jobgen-runs"));
+    site.submit("--set time=4m");
+    site.await_file(1, "begun");
+    disk.fill(0);
+    site.write("go", "");
+    eventually("the done file is whole", || {
+        let done = fs::read_to_string(site.job_dir(1).join("done.1"));
+        done.is_ok_and(|text| text.ends_with("complete\n"))
+    });
+    disk.clear();
+    site.wait().ok();
 }
 
 /// A job that finds no room for its claim or its done file fails before its command starts, so
