@@ -100,7 +100,7 @@ pub(super) fn build<'a>(
             lanes.min(members.len())
         };
         let scheduler = scheduler::of_job(run, first.job);
-        let ahead = planner::lanes::ahead(jobs, lanes, width).into_iter();
+        let ahead = planner::lanes::ahead(jobs, first.job, lanes, width).into_iter();
         for id in ahead.filter_map(|job| ledger.records[job].id.clone()) {
             let whole = scheduler.element(&id).map_or(id, |(array, _)| array);
             allocation.after.behind.push(whole);

@@ -26,6 +26,17 @@ mod throttled {
     use super::the_scheduler_keeps_to_max_running;
 }
 
+/// Under PBS a job waits only for the one just before it.
+mod throttled_and_cancelled {
+    on_schedulers! {
+        [
+            slurm: Slurm = "needs real Slurm", lsf: Lsf, flux: Flux,
+            sge: Sge = "needs real Grid Engine", real_flux: RealFlux = "needs real Flux"
+        ] [a_cancel_of_waiting_jobs_keeps_the_limit]
+    }
+    use super::a_cancel_of_waiting_jobs_keeps_the_limit;
+}
+
 mod at_the_limit {
     on_schedulers! {
         [
@@ -140,6 +151,29 @@ command: |
         .says("Safe to log out");
     assert_eq!(site.await_lines("counts", 9).iter().max().unwrap(), "2");
     site.wait().exits(1);
+}
+
+/// Job 0 ends only after a later job of another run has ended, so the scheduler has had its chance
+/// to start job 3.
+fn a_cancel_of_waiting_jobs_keeps_the_limit(scheduler: Scheduler) {
+    let site = Site::new(
+        scheduler,
+        "repeat: 4
+command: |
+  cd {{ project_dir }}; echo start {{ job_id }} >>ran
+  until [[ -e go ]]; do sleep 0.1; done; echo end {{ job_id }} >>ran",
+    );
+    site.render("").ok();
+    site.jobgen("submit --max-running 1 --no-array").ok();
+    site.await_lines("ran", 1);
+    site.jobgen("cancel --job 1,2").ok();
+    site.write("other.yaml", "command: touch {{ project_dir }}/go");
+    site.render("-f other.yaml").ok();
+    site.jobgen("submit").ok();
+    assert_eq!(
+        site.await_lines("ran", 4),
+        ["start 0", "end 0", "start 3", "end 3"]
+    );
 }
 
 #[test]
