@@ -3,8 +3,6 @@
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use indexmap::IndexMap;
-
 use super::console::{self, Console};
 use super::{arguments, plan, unattended, wait};
 use crate::api;
@@ -12,7 +10,7 @@ use crate::engine::{Hold, Limit, Proposal, Run, Sent};
 use crate::error::{Error, Kind, Result};
 use crate::input::words;
 use crate::model::{Job, JobId, Resources};
-use crate::plan::packing::{Cost, Demand, Sizer, common_request};
+use crate::plan::packing::Cost;
 use crate::store::{Manifest, Policy, Record, Step};
 
 #[derive(Clone, Copy, clap::Args)]
@@ -95,25 +93,8 @@ pub(super) fn request(run: &Manifest, jobs: &[(&Job, &Step, &Resources)]) -> Str
         jobs.iter()
             .filter(|(_, step, _)| step.scheduler == scheduler)
     };
-    let (mut cost, mut packs) = (Cost::default(), IndexMap::<_, Vec<Demand>>::new());
-    for (job, _, asked) in charged() {
-        match job.pack {
-            Some(pack) => {
-                let own = packs.entry((usize::from(pack.kind), common_request(asked)));
-                own.or_default().push(Demand::new(asked, pack.has_launcher));
-            }
-            None => cost.add(asked),
-        }
-    }
-    for ((kind, common), mut demands) in packs {
-        demands.sort_unstable();
-        if let Ok(profile) = run.platform() {
-            cost.add_pack(
-                &Sizer::of_kind(&run.packs[kind], &profile, &common),
-                &demands,
-            );
-        }
-    }
+    let asked = charged().map(|(job, _, asked)| (*job, *asked));
+    let cost = Cost::of_jobs(asked, &run.packs, || run.platform().ok());
     let has_retries = charged().any(|(_, step, _)| step.retries.max > 0);
     let cost = plan::cost(cost, has_retries, scheduler);
     format!("{} to {platform}{cost}", words::count(jobs.len(), "job"))

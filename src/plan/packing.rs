@@ -2,11 +2,14 @@
 //! `templates/lib/slots.sh` divides the nodes in the same way when the pack runs.
 
 mod by_size;
+mod cost;
 
 use std::cmp::Reverse;
 use std::fmt;
 
 use crate::model::{Limits, Pack, PackEngine, PackKind, Profile, Resources};
+
+pub(crate) use cost::Cost;
 
 /// Allowed for the start and the end of an allocation, and of each job in it.
 const ALLOCATION_MARGIN_S: u64 = 60;
@@ -333,41 +336,5 @@ impl Sizer {
             is_alone.then_some(1),
         ];
         (width, bounds.into_iter().flatten().min().unwrap_or(1))
-    }
-}
-
-/// What some jobs cost at most, packed or not.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Cost {
-    pub(crate) node_hours: f64,
-    /// Whether a job or a pack has no time limit, and so is missing from the node-hours.
-    pub(crate) is_open_ended: bool,
-    /// Whether a job may get more nodes than are counted.
-    pub(crate) may_spread: bool,
-    /// Those of packs.
-    pub(crate) allocations: usize,
-    /// Whether each packed job was counted for a whole node, since the nodes' size is unknown.
-    pub(crate) lacks_cores: bool,
-}
-
-impl Cost {
-    pub(crate) fn add(&mut self, request: &Resources) {
-        self.node_hours += request.node_hours().unwrap_or(0.0);
-        self.is_open_ended |= request.time_limit_s.is_none();
-        self.may_spread |= request.may_spread();
-    }
-
-    /// The jobs are sorted.
-    pub(crate) fn add_pack(&mut self, sizer: &Sizer, jobs: &[Demand]) {
-        for share in sizer.shares(jobs) {
-            self.add(&share.request);
-            self.allocations += 1;
-        }
-        self.is_open_ended |= jobs.iter().any(|job| job.seconds() == 0);
-        self.lacks_cores |= !sizer.knows_cores();
-    }
-
-    pub(crate) fn most_node_hours(self) -> Option<f64> {
-        (!self.is_open_ended).then_some(self.node_hours)
     }
 }
