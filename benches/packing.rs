@@ -6,10 +6,11 @@ mod measure;
 use std::fs;
 use std::path::Path;
 
-use measure::{JOBGEN, seconds};
+use measure::{JOBGEN, medians, seconds};
 
 const CLUSTER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/test-cluster");
 const SLOTS: usize = 8;
+const STEP: &str = "srun --exact -n1 --mem=1";
 
 /// Runs the commands in the file `tasks` on as many cores as its argument says.
 const HYPERQUEUE: &str = "
@@ -44,11 +45,10 @@ fn main() {
 }
 
 fn compare(dir: &Path, python: &str) {
-    let step = "srun --exact -n1 --mem=1";
     let peers = [
         (
             "`srun --exact` under `xargs`, which starts one when a slot is free",
-            format!("xargs -d '\\n' -n1 -P{SLOTS} {step} bash -c <tasks"),
+            format!("xargs -d '\\n' -n1 -P{SLOTS} {STEP} bash -c <tasks"),
         ),
         (
             "GNU parallel",
@@ -63,19 +63,7 @@ fn compare(dir: &Path, python: &str) {
     // Each whole number of seconds from 5 to 15 comes as often as the others.
     let naps = (0..88).map(|job| 5 + job * 7 % 11).collect::<Vec<_>>();
     let busy = |span: f64| 100.0 * naps.iter().sum::<usize>() as f64 / (span * SLOTS as f64);
-    println!("| Runner | Starts a second |\n|---|---|");
-    let (span, steps) = pack(dir, "many", "repeat: 10000\ncommand: 'true'");
-    let rate = 1e4 / span;
-    println!("| A pack, with 10,000 jobs in 1 allocation and {steps} step | {rate:.0} |");
-    // Sites allow about 100 at once. Those that find no free slot wait and ask again.
-    let in_background = format!("for _ in {{1..100}}; do {step} bash -c true & done; wait");
-    let rounds = format!("for _ in {{1..5}}; do {in_background}; done");
-    let rate = 500.0 / in_allocation(dir, &rounds);
-    println!("| A loop of `srun --exact … &`, then `wait` | {rate:.0} |");
-    fs::write(dir.join("tasks"), "true\n".repeat(1000)).unwrap();
-    for (name, runner) in &peers {
-        println!("| {name} | {:.0} |", 1000.0 / in_allocation(dir, runner));
-    }
+    compare_starts(dir, &peers);
 
     println!("\n| Runner | Slots busy |\n|---|---|");
     let napping = "params: {nap: {from: 0, to: 87}}\ncommand: sleep {{ 5 + nap * 7 % 11 }}";
@@ -84,6 +72,47 @@ fn compare(dir: &Path, python: &str) {
     fs::write(dir.join("tasks"), lines.collect::<Vec<_>>().concat()).unwrap();
     for (name, runner) in &peers {
         println!("| {name} | {:.0}% |", busy(in_allocation(dir, runner)));
+    }
+}
+
+/// The runners take turns, since the machine's speed drifts.
+fn compare_starts(dir: &Path, peers: &[(&str, String); 3]) {
+    // Sites allow about 100 at once. Those that find no free slot wait and ask again.
+    let in_background = format!("for _ in {{1..100}}; do {STEP} bash -c true & done; wait");
+    let srun_loop = format!("for _ in {{1..5}}; do {in_background}; done");
+    fs::write(dir.join("tasks"), "true\n".repeat(1000)).unwrap();
+    let [plain, steps, hooked, looped, by_peer @ ..] = medians::<7>(3, |round| {
+        let (plain, steps) = pack(
+            dir,
+            &format!("plain{round}"),
+            "repeat: 10000\ncommand: 'true'",
+        );
+        let looped = 500.0 / in_allocation(dir, &srun_loop);
+        let [xargs, parallel, hyperqueue] = peers
+            .each_ref()
+            .map(|(_, runner)| 1000.0 / in_allocation(dir, runner));
+        let with_hook = "repeat: 2000\nbefore: 'true'\ncommand: 'true'";
+        let hooked = 2000.0 / pack(dir, &format!("hooked{round}"), with_hook).0;
+        [
+            1e4 / plain,
+            steps,
+            hooked,
+            looped,
+            xargs,
+            parallel,
+            hyperqueue,
+        ]
+    });
+    let many = format!("A pack, with 10,000 jobs in 1 allocation and {steps} step");
+    let own = [
+        (many.as_str(), plain),
+        ("A pack whose jobs have a `before` hook", hooked),
+        ("A loop of `srun --exact … &`, then `wait`", looped),
+    ];
+    let others = peers.iter().map(|(name, _)| *name).zip(by_peer);
+    println!("| Runner | Starts a second | Times the loop |\n|---|---|---|");
+    for (name, rate) in own.into_iter().chain(others) {
+        println!("| {name} | {rate:.0} | {:.1} |", rate / looped);
     }
 }
 
@@ -119,7 +148,7 @@ fn in_allocation(dir: &Path, command: &str) -> f64 {
 }
 
 /// The seconds of the pack's whole script, and its steps. It fails unless one allocation ran all.
-fn pack(dir: &Path, name: &str, job: &str) -> (f64, String) {
+fn pack(dir: &Path, name: &str, job: &str) -> (f64, f64) {
     let pack = format!("pack: {{nodes: 1, time: 1h, cpus_per_node: {SLOTS}}}");
     fs::write(
         dir.join("jobgen.yaml"),
@@ -139,7 +168,7 @@ fn pack(dir: &Path, name: &str, job: &str) -> (f64, String) {
         dir,
         &format!(r"sacct -nP -o JobID -j {id} | grep -c '\.[0-9]'"),
     );
-    (span(&times), steps)
+    (span(&times), steps.parse().unwrap())
 }
 
 fn span(times: &str) -> f64 {
