@@ -70,8 +70,8 @@ impl Allocation<'_> {
         format!(
             "#!/bin/bash\n{header}\n\
              # An array of {jobs}. Each index in this folder is a link to the folder of its job.\n\
-             link={folder}\n\
-             cd \"${{link%/*}}/$(readlink \"$link\")\" || exit\n\
+             jobgen_link={folder}\n\
+             cd \"${{jobgen_link%/*}}/$(readlink \"$jobgen_link\")\" || exit\n\
              [[ $(<../../{manifest}) == *{rendered}* ]] || exit \
              # a later run has taken the place of ours\n\
              export JOBGEN_ARRAY_ID=\"{id}\" {origin}=$PWD\n\

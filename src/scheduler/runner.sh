@@ -13,7 +13,6 @@
 # fewer than that many of the user's jobs run on this host, in all of the user's runs together.
 set -uC
 cd "$(dirname "$0")" || exit 1
-host=$(uname -n)
 readonly KILL_GRACE=10
 
 # Sets born, parent and session for a live process. Its start time tells it from a later one with the same number.
@@ -103,7 +102,7 @@ detached() { # SCRIPT ARGUMENTS...
 }
 
 supervise() { # FOLDER JOB SECONDS MARK
-    local status
+    local +x status
     run_attempt "$@"
     while [[ -e $1/$2.again ]] && rm -f "$1/$2".{again,stop}; do
         [[ ! -e $1/$2.cancel ]] || { echo cancelled >|"$1/$2.stop" && break; }
@@ -117,7 +116,7 @@ supervise() { # FOLDER JOB SECONDS MARK
 
 # Sets status.
 run_attempt() { # FOLDER JOB SECONDS MARK
-    local pid since watchdog=''
+    local +x pid since watchdog=''
     JOBGEN_RUNNER_ID=${1#*/}.$2 JOBGEN_RUNNER_MARK=$4 detached "jobs/$2/job.sh" >>"jobs/$2/job.out" 2>>"jobs/$2/job.err" &
     pid=$!
     inspect "$pid" && since=$born || since=gone
@@ -171,7 +170,7 @@ await_slot() { # FOLDER JOB WORKER SLOTS
 } 2>/dev/null
 
 work() { # FOLDER WORKER SLOTS MARK
-    local job seconds has_slot=$(($3 == 0))
+    local +x job seconds has_slot=$(($3 == 0))
     # Once the runner is dead, jobgen sends the rest anew.
     while read -r job seconds && runner_is_alive "$1"; do
         ((has_slot)) || await_slot "$1" "$job" "$2" "$3" || continue
@@ -184,7 +183,7 @@ work() { # FOLDER WORKER SLOTS MARK
 }
 
 serve() { # FOLDER WORKERS SLOTS
-    local turn=1 worker mark
+    local +x turn=1 worker mark
     inspect $$
     mark=$$.$born
     publish "$1/runner" "$host $$ $born" || exit 1
@@ -198,7 +197,7 @@ serve() { # FOLDER WORKERS SLOTS
 }
 
 start() { # BATCH WORKERS SLOTS
-    local folder=runner/$1 slots=$3
+    local +x folder=runner/$1 slots=$3
     # A job that starts a run of its own would wait for the slot that it holds.
     [[ -z ${JOBGEN_RUNNER_ID:-} ]] || slots=0
     if [[ ! -r /proc/$$/stat ]] || ! type setsid &>/dev/null; then
@@ -290,11 +289,18 @@ cancel() {
     wait
 }
 
-case ${1:-} in
-    start) start "$2" "$3" "${4:-0}" ;;
-    status) status ;;
-    cancel) cancel ;;
-    serve) serve "$2" "$3" "$4" ;;
-    watch) sleep "$4" && expire "$2" "$3" ;;
-    *) echo "jobgen calls this script; use jobgen submit, status and cancel" >&2 && exit 2 ;;
-esac
+# Variables are declared with `local +x` on the way to a job, which then gets its user's of the same name.
+main() {
+    local +x host born parent session
+    host=$(uname -n)
+    case ${1:-} in
+        start) start "$2" "$3" "${4:-0}" ;;
+        status) status ;;
+        cancel) cancel ;;
+        serve) serve "$2" "$3" "$4" ;;
+        watch) sleep "$4" && expire "$2" "$3" ;;
+        *) echo "jobgen calls this script; use jobgen submit, status and cancel" >&2 && exit 2 ;;
+    esac
+}
+
+main "$@"

@@ -77,7 +77,7 @@ jobgen_isolate_command() { :; }
 
 # Starts COUNT ranks on this host, and stops all of them when one fails.
 jobgen_start_ranks() { # COUNT COMMAND...
-    local rank status result=0
+    local +x rank status result=0
     for ((rank = 0; rank < $1; rank++)); do
         read -r status || return 1
         if ! jobgen_is_success "$status"; then

@@ -30,7 +30,7 @@ jobgen_bind() { # [--read-only] SOURCE [TARGET]
 }
 
 jobgen_run_in_container() { # IMAGE [OPTION]...
-    local name variables=()
+    local +x name variables=()
     jobgen_add_binds
     for name in "${!JOBGEN_@}" "${!CUDA_VISIBLE@}" "${!ROCR_VISIBLE@}" "${!ZE_AFFINITY@}" \
         "${!ZE_FLAT_DEVICE@}" "${!ZE_ENABLE_PCI@}"; do

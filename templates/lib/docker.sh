@@ -107,7 +107,7 @@ jobgen_add_bind_options() { # SOURCE TARGET MODE; the last two may be empty
 }
 
 jobgen_run_image() { # IMAGE SCRIPT [ARGUMENT]...
-    local group user=() init=(--init)
+    local +x group user=() init=(--init)
     jobgen_use_host_network
     if [[ $jobgen_runtime == docker ]]; then
         user=(--user "$(id -u):$(id -g)")

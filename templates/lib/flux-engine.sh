@@ -11,7 +11,7 @@ jobgen_run_engine() {
         jobgen_needs_pmi=1
         jobgen_launch_on_nodes "$JOBGEN_JOB_DIR/workers.sh"
     fi
-    local status=0
+    local +x status=0
     jobgen_command=$!
     jobgen_wait "$jobgen_command" || status=$?
     jobgen_command=

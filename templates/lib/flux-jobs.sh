@@ -50,7 +50,7 @@ jobgen_shape_request() { # PART NODES TASKS CPUS GPUS MEMORY IS_ALONE
 
 # Submits the jobs on these lines of `queue`, which have one shape.
 jobgen_submit_lines() { # FIRST LAST
-    local line job jobgen_attempt shape request lines=$1
+    local +x line job jobgen_attempt shape request lines=$1
     read -r _ _ _ shape <<<"${queue[$1]}"
     # shellcheck disable=SC2086 # the shape is seven words
     if ! jobgen_shape_request $shape; then
@@ -71,7 +71,7 @@ jobgen_submit_lines() { # FIRST LAST
 }
 
 jobgen_submit_queue() {
-    local queue first=0 line setting slots
+    local +x queue first=0 line setting slots slot_{tasks,cpus,gpus,memory,nodes,ranks} per_node free first_round
     for setting in $JOBGEN_PACK_SETTINGS; do declare "jobgen_$setting"; done
     mapfile -t jobgen_hosts <"$JOBGEN_HOSTFILE"
     mapfile -t queue <queue

@@ -4,7 +4,7 @@
 # A slot that Flux has placed. It runs the one job on this line of `queue`, counted from 0, as a
 # slot of slots.sh would.
 
-jobgen_scheduler=$1 slot_nodes=$2 per_node=$3 slot=$4
+jobgen_scheduler=$1
 source "$JOBGEN_LIB/clock.sh"
 source "$JOBGEN_LIB/retries.sh"
 source "$JOBGEN_LIB/slots.sh"
@@ -41,26 +41,31 @@ jobgen_keep_waking() {
     while jobgen_pause 1 && kill -WINCH $$; do :; done
 } &>/dev/null
 
-cd "$JOBGEN_JOB_DIR" || exit
-# shellcheck disable=SC2086 # its words are plain
-for setting in $JOBGEN_PACK_SETTINGS; do declare "jobgen_$setting"; done
-read -r job jobgen_attempt seconds part _ slot_tasks slot_cpus slot_gpus slot_memory _ \
-    < <(sed -n "$((slot + 1)){p;q}" queue)
-process='' is_stopped=''
-# Flux would fill the room that a stopped job leaves with one that could not finish either.
-trap ': >tickets/stopped; is_stopped=1; jobgen_stop_process' TERM INT HUP USR2 ALRM
-trap : WINCH
-jobgen_pass_retried_attempts "../../jobs/$job"
-jobgen_may_start || exit 0
-# Whoever creates the ticket has the job.
-line=job.$job jobgen_take_ticket || exit 0
-jobgen_enter_flux_slot
-[[ -e tickets/used ]] || touch used tickets/used
-# This gives the job a process group of its own.
-set -m
-jobgen_keep_waking &
-waker=$!
-jobgen_work_in_slot 2>/dev/null
-: >tickets/ended
-disown "$waker"
-kill -KILL -- "-$waker"
+jobgen_serve_flux_slot() { # NODES SLOTS_PER_NODE LINE
+    local +x slot_nodes=$1 per_node=$2 slot=$3 slot_{tasks,cpus,gpus,memory,ranks,hosts,file}
+    local +x setting job seconds part waker process='' is_stopped=''
+    cd "$JOBGEN_JOB_DIR" || exit
+    # shellcheck disable=SC2086 # its words are plain
+    for setting in $JOBGEN_PACK_SETTINGS; do declare "jobgen_$setting"; done
+    read -r job jobgen_attempt seconds part _ slot_tasks slot_cpus slot_gpus slot_memory _ \
+        < <(sed -n "$((slot + 1)){p;q}" queue)
+    # Flux would fill the room that a stopped job leaves with one that could not finish either.
+    trap ': >tickets/stopped; is_stopped=1; jobgen_stop_process' TERM INT HUP USR2 ALRM
+    trap : WINCH
+    jobgen_pass_retried_attempts "../../jobs/$job"
+    jobgen_may_start || exit 0
+    # Whoever creates the ticket has the job.
+    line=job.$job jobgen_take_ticket || exit 0
+    jobgen_enter_flux_slot
+    [[ -e tickets/used ]] || touch used tickets/used
+    # This gives the job a process group of its own.
+    set -m
+    jobgen_keep_waking &
+    waker=$!
+    jobgen_work_in_slot 2>/dev/null
+    : >tickets/ended
+    disown "$waker"
+    kill -KILL -- "-$waker"
+}
+
+jobgen_serve_flux_slot "${@:2}"

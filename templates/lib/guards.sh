@@ -8,7 +8,7 @@ jobgen_guards= # the process that lasts as long as the guards do
 # starts its argument once on each node, in the background.
 jobgen_start_guards() {
     jobgen_begin_stage setup
-    local node
+    local +x node
     jobgen_nodes=$JOBGEN_JOB_DIR/nodes.$JOBGEN_ATTEMPT
     mkdir -p "$jobgen_nodes"
     echo wait >"$jobgen_nodes/control"

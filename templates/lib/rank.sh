@@ -54,7 +54,7 @@ jobgen_take_first() { # TARGET DEFAULT NAME...
 jobgen_wait_for_peers_after_warning() { # the arguments of launch.sh
     [[ $1 != --command ]] || return 0
     set +e
-    local status is_stopped='' ended folder=$JOBGEN_JOB_DIR/ranks.$JOBGEN_ATTEMPT
+    local +x status is_stopped='' ended folder=$JOBGEN_JOB_DIR/ranks.$JOBGEN_ATTEMPT
     (trap - INT QUIT; exec "$0" --command) <&0 &
     trap 'is_stopped=1; kill $! 2>/dev/null' TERM
     trap 'kill -USR1 $! 2>/dev/null' USR1

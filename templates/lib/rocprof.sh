@@ -3,9 +3,9 @@
 #
 # rocprof splits and evaluates its arguments again, so the command goes past it in a variable.
 
-profiler=()
+jobgen_profiler=()
 while [[ $# != 0 && $1 != -- ]]; do
-    profiler+=("$1")
+    jobgen_profiler+=("$1")
     shift
 done
-JOBGEN_COMMAND=$(printf '%q ' "${@:2}") exec "${profiler[@]}" eval "\$JOBGEN_COMMAND"
+JOBGEN_COMMAND=$(printf '%q ' "${@:2}") exec "${jobgen_profiler[@]}" eval "\$JOBGEN_COMMAND"

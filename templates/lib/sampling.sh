@@ -32,7 +32,7 @@ jobgen_sample() { # NAME FUNCTION SECONDS
 # For Slurm's sum over the guards' step, which the first node reads. The sum lacks a node whose
 # guard has not begun or has ended, so the first and the last reading are kept within their lives.
 jobgen_sample_all_nodes() { # NAME FUNCTION SECONDS
-    local nodes=$JOBGEN_JOB_DIR/nodes.$JOBGEN_ATTEMPT count=${SLURM_JOB_NUM_NODES:-1} rounds=50 begun
+    local +x nodes=$JOBGEN_JOB_DIR/nodes.$JOBGEN_ATTEMPT count=${SLURM_JOB_NUM_NODES:-1} rounds=50 begun
     if ((JOBGEN_NODE_RANK)); then
         [[ $jobgen_mode == last ]] || return 0
         until [[ -e $nodes/summed ]] || ((rounds-- == 0)); do jobgen_pause 0.1; done
@@ -53,14 +53,14 @@ jobgen_report_no_sampler() { # the names of those that were looked for
 }
 
 jobgen_follow_loop() { # NAME FUNCTION SECONDS
-    local line
+    local +x line
     while IFS= read -rt "$((${3%.*} + jobgen_patience_s))" line && kill -0 "$PPID"; do
         jobgen_record "$1" "$line"
     done < <("$2_loop")
 }
 
 jobgen_take_reading() { # NAME FUNCTION
-    local output status
+    local +x output status
     IFS= read -rd '' -t "$jobgen_patience_s" output \
         < <(trap 'printf "\n%s\0" $?' EXIT; "$2" 2>&1) || output=$'it gave no answer in time\n124'
     status=${output##*$'\n'} output=${output%$'\n'*}

@@ -21,16 +21,17 @@ jobgen_narrow_to_slot() { :; } # makes the scheduler's variables the slot's
 source "$JOBGEN_LIB/schedulers/$jobgen_scheduler-pack.sh"
 
 jobgen_fill_slots() { # PART
-    local part=$1 queue line=0 shape='' next_shape job attempt seconds setting is_stopped=''
-    local slots=0 free=() first_round=0 finished own=$BASHPID ticker
+    local +x part=$1 queue line=0 shape='' next_shape job attempt seconds setting is_stopped=''
+    local +x slots=0 free=() first_round=0 finished dispatcher=$BASHPID ticker
+    local +x slot_{tasks,cpus,gpus,memory,nodes,ranks,hosts,file} per_node
     # By slot: its process and that one's input; its job, if it has one, and when that is due to end.
-    local servers=() inputs=() running=() due=()
+    local +x servers=() inputs=() running=() due=()
     for setting in $JOBGEN_PACK_SETTINGS; do declare "jobgen_$setting"; done
     mapfile -t jobgen_hosts <"$JOBGEN_HOSTFILE"
     mapfile -t queue < <(grep " $part " queue)
     # A slot writes its number here when its job has ended.
     exec {finished}<> <(:)
-    jobgen_tick "$own" >&"$finished" &
+    jobgen_tick "$dispatcher" >&"$finished" &
     ticker=$!
     disown "$ticker"
     builtin trap 'is_stopped=1; kill "${servers[@]}" 2>/dev/null' TERM INT HUP USR2 ALRM
@@ -104,7 +105,7 @@ jobgen_divide() { # NODES TASKS CPUS GPUS MEMORY IS_ALONE
 }
 
 jobgen_offer_job() {
-    local jobgen_attempt=$attempt slot
+    local +x jobgen_attempt=$attempt slot
     jobgen_pass_retried_attempts "../../jobs/$job"
     [[ ! -e ../../jobs/$job/started.$jobgen_attempt ]] || return 0
     ((slots == 0 || first_round-- > 0)) || jobgen_has_time_for "$seconds" || return 0
@@ -128,7 +129,7 @@ jobgen_end_misfit() {
 }
 
 jobgen_open_slot() {
-    local input
+    local +x input
     exec {input}> >(jobgen_become_slot)
     servers[slot]=$! inputs[slot]=$input
 }

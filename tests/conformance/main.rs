@@ -29,3 +29,4 @@ mod tpu_bill;
 mod tpu_jobs;
 mod two_nodes;
 mod unattended;
+mod variables;

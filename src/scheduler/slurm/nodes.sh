@@ -2,15 +2,15 @@
 # Runs a script on each node under Slurm, as a step that leaves the job's own steps their room.
 
 jobgen_run_guard_step() { # SCRIPT
-    local gpus=$SLURM_GPUS_ON_NODE total=${SLURM_GPUS##*:} each=${SLURM_GPUS_PER_TASK##*:}
-    local step=(srun --overlap --mem=0 --ntasks-per-node=1 --kill-on-bad-exit=0 --wait=0)
+    local +x gpus=$SLURM_GPUS_ON_NODE total=${SLURM_GPUS##*:} each=${SLURM_GPUS_PER_TASK##*:}
+    local +x step=(srun --overlap --mem=0 --ntasks-per-node=1 --kill-on-bad-exit=0 --wait=0)
     if [[ -n $jobgen_needs_pmi ]]; then step+=(--mpi=pmi2); else step+=(--mpi=none); fi
     # A pack's workers deal out all of the node's cores.
     [[ -z ${JOBGEN_PACK_SETTINGS-} ]] || step+=(--cpu-bind=none)
-    local everywhere=(--nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES")
+    local +x everywhere=(--nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES")
     # shellcheck disable=SC2016 # it is a script for each node
-    local on_node='JOBGEN_NODE=$SLURMD_NODENAME JOBGEN_NODE_RANK=${1:-$SLURM_NODEID} exec "$0"'
-    local guard=(/bin/bash -c "$on_node" "$1")
+    local +x on_node='JOBGEN_NODE=$SLURMD_NODENAME JOBGEN_NODE_RANK=${1:-$SLURM_NODEID} exec "$0"'
+    local +x guard=(/bin/bash -c "$on_node" "$1")
     # What the job asks for each of its tasks does not suit a step of one task on each node.
     unset SLURM_{GPUS,DISTRIBUTION,EXACT,EXCLUSIVE} SLURM_{CPUS,GPUS,TRES}_PER_TASK \
         SRUN_CPUS_PER_TASK SLURM_CPUS_PER_GPU "${!SLURM_NTASKS_PER_@}" SLURM_{CPU,GPU,MEM,TRES}_BIND
@@ -23,7 +23,7 @@ jobgen_run_guard_step() { # SCRIPT
         exec "${step[@]}" "${everywhere[@]}" "${guard[@]}"
     fi
     # The nodes may have different numbers, so each gets a step of its own.
-    local rank
+    local +x rank
     builtin trap : TERM INT HUP
     for rank in "${!jobgen_hosts[@]}"; do
         jobgen_run_guard_on "$rank" &
@@ -33,7 +33,7 @@ jobgen_run_guard_step() { # SCRIPT
 
 # With as many GPUs as Slurm grants there. It reads jobgen_run_guard_step's `step` and `guard`.
 jobgen_run_guard_on() { # NODE_RANK
-    local request granted=--gres=none
+    local +x request granted=--gres=none
     step+=(--nodes=1 --ntasks=1 --nodelist="${jobgen_hosts[$1]}")
     for request in --gpus={1..64}; do
         "${step[@]}" "$request" true 2>/dev/null || break

@@ -7,15 +7,12 @@
 # Each of the other workers gets a link, on which it reads the job's environment. What it has started is stopped
 # when its link closes, so a cancel, the time limit and the end of worker 0 reach all of them.
 # shellcheck disable=SC2154 # from settings.sh
-run=$(cd "$(dirname "$0")/.." && pwd)
-# shellcheck source=/dev/null
-source "$run/tpu/settings.sh"
 readonly KILL_GRACE=10
 
 # One line: the working folder, and what the job has changed in the environment. The rest is each worker's own.
 describe_place() {
-    local entry
-    local -A at_start=()
+    local +x entry
+    local +x -A at_start=()
     while IFS= read -rd '' entry; do at_start[$entry]=1; done <"$state/environment"
     printf '%q ' "$PWD" "$(paste -sd ' ' "$JOBGEN_HOSTFILE")"
     while IFS= read -rd '' entry; do
@@ -34,7 +31,7 @@ choose_worker() { # NUMBER
 
 # Passes the order to stop to another worker's guard, and its reports back.
 relay_guard() {
-    local nodes=$JOBGEN_JOB_DIR/nodes.$JOBGEN_ATTEMPT mark report
+    local +x nodes=$JOBGEN_JOB_DIR/nodes.$JOBGEN_ATTEMPT order mark report
     on_worker "$address" spread.sh serve_guard < <(
         describe_place
         until read -r order <"$nodes/control" && [[ $order == stop ]]; do sleep 0.2; done
@@ -50,7 +47,7 @@ run_guard() {
 }
 
 guards() {
-    local number status
+    local +x number status
     for ((number = 0; number < count; number++)); do
         read -r status && ((status == 0)) || return 1
     done < <(for ((number = 0; number < count; number++)); do
@@ -64,7 +61,7 @@ run_rank() { # SCRIPT
 }
 
 ranks() { # PER_WORKER SIZE CODES SCRIPT
-    local rank status failure result=0
+    local +x rank status failure result=0
     export JOBGEN_SIZE=${2/all/$(($1 * count))}
     for ((rank = 0; rank < JOBGEN_SIZE; rank++)); do
         read -r status || return 1
@@ -131,12 +128,21 @@ serve_rank() { # SCRIPT
     return "$status"
 }
 
-case $1 in
-    guards | ranks)
-        mapfile -t workers <"$state/workers"
-        count=$(wc -l <"$JOBGEN_HOSTFILE")
-        "$@"
-        ;;
-    serve_guard | serve_rank) "$@" ;;
-    *) echo "job.sh calls this script" >&2 && exit 2 ;;
-esac
+# Variables are declared with `local +x`, so that the job's scripts get their user's of the same name.
+main() {
+    local +x run run_dir results idle_s key state workers count address
+    run=$(cd "$(dirname "$0")/.." && pwd)
+    # shellcheck source=/dev/null
+    source "$run/tpu/settings.sh"
+    case $1 in
+        guards | ranks)
+            mapfile -t workers <"$state/workers"
+            count=$(wc -l <"$JOBGEN_HOSTFILE")
+            "$@"
+            ;;
+        serve_guard | serve_rank) "$@" ;;
+        *) echo "job.sh calls this script" >&2 && exit 2 ;;
+    esac
+}
+
+main "$@"
