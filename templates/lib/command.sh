@@ -6,7 +6,6 @@ jobgen_command= # its process, while it runs
 jobgen_warning= # the signal that warns it of the time limit
 jobgen_was_warned=
 jobgen_tracks_exports=
-jobgen_continued_at= # when the job last got CONT, in SECONDS
 declare -A jobgen_inherited=() # the NAME=VALUE entries of the environment at the start
 
 jobgen_prepare_launcher() {
@@ -66,7 +65,6 @@ jobgen_begin_command() {
         mkdir "$JOBGEN_JOB_DIR/ranks.$JOBGEN_ATTEMPT"
     fi
     jobgen_isolate_command
-    [[ -n ${jobgen_traps[CONT]} ]] || builtin trap 'jobgen_continued_at=$SECONDS' CONT
     jobgen_begin_stage command
     jobgen_read_clock
     jobgen_note "command_start=$jobgen_now"
@@ -146,16 +144,14 @@ jobgen_find_first_failed_rank() {
 # A scheduler signals a job's processes one by one. So the command's end, even a clean one, may be its
 # answer to a signal that is still on its way to job.sh.
 jobgen_may_be_stopping() {
-    if [[ -n $jobgen_continued_at ]] && ((SECONDS - jobgen_continued_at <= 2)); then
-        # Slurm sends CONT to all processes of a step before it sends TERM to any.
-        return 0
-    elif [[ $jobgen_launch == srun && $jobgen_status == 0 ]]; then
-        grep -aq 'STEP .* CANCELLED AT' <(tail -c 4096 "$JOBGEN_JOB_DIR/job.err")
-    else
-        # Outside a pack, the scheduler's own record tells why TERM came.
-        [[ -n $jobgen_is_packed && $jobgen_status == 143 ]]
-    fi
+    jobgen_pack_may_be_stopping && return
+    ((jobgen_status == 0)) || return 1
+    # Slurm tells of it in the log first, which for a packed job without srun is the pack's.
+    [[ $jobgen_launch == srun || $jobgen_scheduler == slurm && -z $jobgen_is_packed ]] &&
+        grep -aqE '(STEP|JOB) .* CANCELLED AT' <(tail -c 4096 "$JOBGEN_JOB_DIR/job.err")
 }
+
+jobgen_pack_may_be_stopping() { false; } # packed.sh replaces it
 
 # A command that still runs when the job ends gets the rest of the kill grace to end by itself.
 jobgen_end_command() {

@@ -56,7 +56,6 @@ jobgen_finish() {
     { jobgen_exit_status=$? && jobgen_stop_tracing; } 2>/dev/null
     PATH+=:$jobgen_first_path
     builtin trap '' "${jobgen_signals[@]}"
-    builtin trap - CONT
     set +eu
     ! jobgen_is_replaced || jobgen_exit
     if [[ $jobgen_exit_status == 0 && $jobgen_stage != finished ]]; then

@@ -54,7 +54,7 @@ jobgen_submit_lines() { # FIRST LAST
     read -r _ _ _ shape <<<"${queue[$1]}"
     # shellcheck disable=SC2086 # the shape is seven words
     if ! jobgen_shape_request $shape; then
-        touch used tickets/used
+        jobgen_note_pack_is_used
         for ((line = $1; line <= $2; line++)); do
             read -r job jobgen_attempt _ <<<"${queue[line]}"
             jobgen_end_misfit

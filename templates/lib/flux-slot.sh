@@ -57,7 +57,7 @@ jobgen_serve_flux_slot() { # NODES SLOTS_PER_NODE LINE
     # Whoever creates the ticket has the job.
     line=job.$job jobgen_take_ticket || exit 0
     jobgen_enter_flux_slot
-    [[ -e tickets/used ]] || touch used tickets/used
+    jobgen_note_pack_is_used
     # This gives the job a process group of its own.
     set -m
     jobgen_keep_waking &

@@ -58,7 +58,6 @@ trap() {
             continue 2
         done
         builtin trap -- "$1" "$event"
-        [[ ${event#SIG} != CONT ]] || jobgen_traps[CONT]=${1#-}
     done
 }
 

@@ -130,6 +130,6 @@ jobgen_end() {
 
 # shellcheck source=/dev/null
 source "$JOBGEN_LIB/schedulers/$1.sh"
-# shellcheck disable=SC2034 # a pack reads it
+# shellcheck disable=SC2034 # the other files read it
 jobgen_scheduler=$1
 [[ -z ${JOBGEN_PACK-} ]] || source "$JOBGEN_LIB/packed.sh"

@@ -11,6 +11,7 @@ jobgen_take_slot $JOBGEN_PACK
 JOBGEN_STEP=($JOBGEN_PACK_STEP)       # the options that keep srun or `flux run` in the slot
 jobgen_is_packed=1
 jobgen_slot_spare=$JOBGEN_PACK_SPARE
+jobgen_sentinel=$JOBGEN_PACK_SENTINEL # see sentinel.sh
 jobgen_can_requeue=
 jobgen_writes_own_logs=
 
@@ -34,6 +35,12 @@ jobgen_has_timed_out() {
 jobgen_note_signal() {
     ! jobgen_has_timed_out || jobgen_note cause=timeout
 }
+
+jobgen_pack_may_be_stopping() {
+    local state=T
+    [[ -z $jobgen_sentinel ]] || read -r _ _ state _ <"/proc/$jobgen_sentinel/stat"
+    [[ $state != [TZ] || $jobgen_status == 143 ]]
+} 2>/dev/null
 
 # The slot sees in the done file that the job goes on.
 jobgen_can_go_on() { :; }

@@ -16,6 +16,7 @@ jobgen_serve_slot() { # SLOT
     local +x job seconds process='' is_stopped=''
     builtin trap 'is_stopped=1; jobgen_stop_process' TERM INT HUP USR2 ALRM
     builtin trap : WINCH
+    jobgen_note_pack_is_used
     # This gives each job a process group of its own.
     set -m
     while read -r job jobgen_attempt seconds; do

@@ -53,6 +53,11 @@ jobgen_stop_process() {
     kill -CONT -- "-$process"
 }
 
+# Only a pack that has dealt with a job may be followed by another, or they would never end.
+jobgen_note_pack_is_used() {
+    [[ -e tickets/used ]] || touch used tickets/used
+}
+
 jobgen_has_time_for() { # SECONDS
     jobgen_read_clock
     [[ -z $jobgen_time_limit_at ]] || ((${jobgen_now%.*} + $1 + 5 <= jobgen_time_limit_at))

@@ -8,11 +8,13 @@
 # first node. The PART `workers` is run by workers.sh on every node, where whoever creates the file
 # tickets/PART/LINE has the job.
 
+source "$JOBGEN_LIB/sentinel.sh"
 source "$JOBGEN_LIB/slot.sh"
 source "$JOBGEN_LIB/slot-share.sh"
 
 # What schedulers/SCHEDULER-pack.sh may replace
 jobgen_shares_nodes=           # whether the launchers of several jobs can share a node
+jobgen_sends_cont_first=       # whether CONT announces the TERM that ends a pack
 jobgen_is_in_flux=             # whether the allocation is a Flux instance already
 jobgen_measure_nodes() { :; }  # sets what it knows of jobgen_node_cpus and the like
 jobgen_narrow_to_slot() { :; } # makes the scheduler's variables the slot's
@@ -29,6 +31,7 @@ jobgen_fill_slots() { # PART
     for setting in $JOBGEN_PACK_SETTINGS; do declare "jobgen_$setting"; done
     mapfile -t jobgen_hosts <"$JOBGEN_HOSTFILE"
     mapfile -t queue < <(grep " $part " queue)
+    [[ -z $jobgen_sends_cont_first ]] || jobgen_start_sentinel
     # A slot writes its number here when its job has ended.
     exec {finished}<> <(:)
     jobgen_tick "$dispatcher" >&"$finished" &
@@ -51,7 +54,7 @@ jobgen_fill_slots() { # PART
         fi
     done
     jobgen_close_slots
-    kill -KILL "$ticker" 2>/dev/null || true
+    kill -KILL -- "$ticker" ${JOBGEN_PACK_SENTINEL:+"-$JOBGEN_PACK_SENTINEL"} 2>/dev/null || true
 }
 
 # Tickets are taken in order, so a few looks get past those that other nodes have taken.
@@ -109,8 +112,8 @@ jobgen_offer_job() {
     jobgen_pass_retried_attempts "../../jobs/$job"
     [[ ! -e ../../jobs/$job/started.$jobgen_attempt ]] || return 0
     ((slots == 0 || first_round-- > 0)) || jobgen_has_time_for "$seconds" || return 0
-    [[ -e tickets/used ]] || touch used tickets/used
     if ((slots == 0)); then
+        jobgen_note_pack_is_used
         jobgen_end_misfit
         return
     fi
@@ -139,7 +142,7 @@ jobgen_become_slot() {
     # Each slot's input must end when this script closes it.
     for other in "${inputs[@]}"; do exec {other}>&-; done
     jobgen_enter_slot 2>/dev/null
-    exec bash "$JOBGEN_LIB/slot-shell.sh" "$jobgen_scheduler" "$slot" "$jobgen_time_limit_at" \
+    exec "$BASH" "$JOBGEN_LIB/slot-shell.sh" "$jobgen_scheduler" "$slot" "$jobgen_time_limit_at" \
         >&"$finished" {finished}>&-
 }
 
@@ -181,9 +184,12 @@ jobgen_wake_slots() {
     local slot has_requests=''
     [[ ! -d stop ]] || has_requests=1
     for slot in "${!running[@]}"; do
-        if ((is_stopped || due[slot] && SECONDS >= due[slot])) ||
+        if ((is_stopped)); then
+            # Bash may have lost the first TERM, if that came together with a WINCH.
+            kill "${servers[slot]}"
+        elif ((due[slot] && SECONDS >= due[slot])) ||
             [[ -n $has_requests && -e stop/${running[slot]} ]]; then
-            kill -WINCH "${servers[slot]}" 2>/dev/null
+            kill -WINCH "${servers[slot]}"
         fi
-    done
+    done 2>/dev/null
 }

@@ -90,6 +90,16 @@ fn a_forked_job_stops_at_a_failing_line_of_its_script() {
 }
 
 #[test]
+fn a_pack_whose_slots_cannot_start_is_not_sent_again() {
+    let site = in_one_slot(Scheduler::Pbs, "repeat: 2\ncommand: 'true'");
+    site.render("--set time=1m").ok();
+    site.write(site.job_dir(0).join("../../lib/slot-shell.sh"), "exit 1");
+    site.jobgen("submit").ok();
+    site.wait().exits(1).says("its pack started no job");
+    assert_eq!(site.accepted().len(), 1);
+}
+
+#[test]
 fn jobs_side_by_side_are_pinned_to_different_cores() {
     let site = packed(
         Scheduler::Pbs,
@@ -128,23 +138,32 @@ fn a_job_whose_command_gets_the_signal_first_still_notes_it() {
 }
 
 /// The command stands for Slurm, which sends CONT to all processes and then TERM to one after another.
+/// After a suspension there is only the CONT.
 #[test]
-fn a_command_that_answers_the_schedulers_signal_with_0_is_no_success() {
-    let job = "command: kill -CONT $PPID; (sleep 0.3; kill $PPID) & exit 0";
-    for site in [packed(Scheduler::Pbs, job), Site::new(Scheduler::Pbs, job)] {
-        site.submit("");
-        site.wait().exits(1);
-        assert!(site.job_file(0, "done.1").contains("signal=TERM"));
-    }
+#[ignore = "needs real Slurm"]
+fn a_command_that_answers_slurms_signal_with_0_is_no_success() {
+    let site = in_one_slot(
+        Scheduler::Slurm,
+        "params: {term: [1, 0]}
+command: pkill -CONT -s 0; ((! {{ term }})) || { (sleep 0.3; kill $PPID) & }",
+    );
+    site.submit("--set time=1m");
+    site.wait().exits(1);
+    assert!(site.job_file(0, "done.1").contains("signal=TERM"));
+    assert_eq!(site.states()[1], "succeeded");
 }
 
 #[test]
-fn a_job_that_is_only_resumed_succeeds_and_keeps_its_own_trap() {
-    let job = "params: {own: [0, 1]}
-before: ((! {{ own }})) || trap 'echo resumed' CONT
-command: kill -CONT $PPID";
-    let site = packed(Scheduler::Pbs, job);
+#[ignore = "needs real Slurm"]
+fn a_clean_exit_after_slurms_notice_is_no_success_even_without_srun() {
+    let site = Site::new(
+        Scheduler::Slurm,
+        "launcher: none
+command: |
+  echo 'slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT noon ***' >&2
+  (sleep 0.3; kill $PPID) &",
+    );
     site.submit("");
-    site.wait().ok();
-    assert_eq!(site.job_file(1, "job.out"), "resumed\n");
+    site.wait().exits(1);
+    assert!(site.job_file(0, "done.1").contains("signal=TERM"));
 }

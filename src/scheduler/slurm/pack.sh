@@ -2,6 +2,7 @@
 # What is particular to a pack under Slurm.
 
 jobgen_shares_nodes=1
+jobgen_sends_cont_first=1
 
 jobgen_measure_nodes() {
     local cpus left
