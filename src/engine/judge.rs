@@ -386,6 +386,9 @@ fn failure(done: &Done) -> String {
     match (&done.reason, &done.signal, done.stage.as_str()) {
         (Some(reason), ..) => reason.clone(),
         (_, Some(signal), _) => format!("it was ended by SIG{signal}"),
+        (.., "command") if done.has_ended_early && done.command_status.is_some() => {
+            "job.sh ended before `jobgen_end`".to_owned()
+        }
         (.., "command") if code == 0 => {
             "the command exited with 0, which `success.exit_codes` does not list".to_owned()
         }
