@@ -4,19 +4,21 @@
 #
 # notify/open has a file for each job that is still to end, which lists the jobs that cannot run if
 # it fails. Only one process can remove that folder, and only one can create notify/failed.
+# notify/unmended has a file for each job that has failed and not been sent again.
 
 # Begins a round if none is under way. It is followed by a call of jobgen_expect for each job.
 jobgen_open_round() { # the lines of notify/settings
     mkdir -p notify
     printf '%s\n' "$@" >notify/settings.new
     mv -f notify/settings.new notify/settings
-    ! mkdir notify/open 2>/dev/null || rm -f notify/failed
+    ! mkdir notify/open 2>/dev/null || rm -rf notify/failed notify/unmended
     # This keeps the round open while the jobs are added.
     : >notify/open/adding
 }
 
 jobgen_expect() { # JOB DEPENDENT...
     echo "${@:2}" >"notify/open/$1"
+    [[ ! -e notify/unmended/$1 ]] || rm -f "notify/unmended/$1"
 }
 
 # For a job whose metrics have an `expect`, so that its script cannot know whether it has succeeded.
@@ -47,6 +49,7 @@ jobgen_strike_off() { # JOB...
 jobgen_strike_off_failure() { # JOB
     local doomed=("$1") index dependents
     [[ -e notify/open/$1 ]] || return 0
+    mkdir -p notify/unmended && : >"notify/unmended/$1"
     jobgen_notify_of_failure "$1"
     for ((index = 0; index < ${#doomed[@]}; index++)); do
         read -ra dependents <"notify/open/${doomed[index]}" || continue
@@ -70,6 +73,9 @@ jobgen_send_notice() ( # end|failure
     [[ ,$notify_on, == *,$1,* ]] || exit 0
     export JOBGEN_EVENT=$1 JOBGEN_RUN_DIR=$PWD JOBGEN_FAILED_JOB JOBGEN_MESSAGE
     JOBGEN_FAILED_JOB=$(cat notify/failed 2>/dev/null)
+    if [[ $1 == end && ! -f notify/unmended/$JOBGEN_FAILED_JOB ]]; then
+        JOBGEN_FAILED_JOB=$(find notify/unmended -type f -printf '%f\n' -quit 2>/dev/null)
+    fi
     case $1:$JOBGEN_FAILED_JOB in
         failure:*) JOBGEN_MESSAGE="${PWD##*/}: job $JOBGEN_FAILED_JOB has failed" ;;
         end:) JOBGEN_MESSAGE="${PWD##*/} has ended" ;;

@@ -234,6 +234,25 @@ fn an_end_that_no_job_sees_is_mailed_by_advance() {
     );
 }
 
+#[test]
+fn the_notice_of_the_end_leaves_out_what_has_been_mended() {
+    for (retried, notice) in [("0,1", "ended:"), ("0", "ended, with failures:1")] {
+        let site = Site::new(
+            Scheduler::Pbs,
+            "notify: {command: 'echo \"${JOBGEN_MESSAGE#* has }:$JOBGEN_FAILED_JOB\" >>notices', when: end}
+repeat: 3
+command: |
+  until (({{ job_id }} < 2)) || [[ -e {{ project_dir }}/go ]]; do sleep 0.1; done
+  (({{ job_id }} == 2 || JOBGEN_ATTEMPT > 1))",
+        );
+        site.submit("");
+        eventually("two have failed", || site.states()[..2] == ["failed"; 2]);
+        site.jobgen(&format!("retry --job {retried}")).ok();
+        site.write("go", "");
+        assert_eq!(site.await_lines("notices", 1), [notice]);
+    }
+}
+
 const COUNTED: &str = "repeat: 4\ncommand: echo {{ job_id }} >>{{ project_dir }}/ran";
 
 #[test]
