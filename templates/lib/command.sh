@@ -73,6 +73,12 @@ jobgen_begin_command() {
 # A scheduler finds all of a job's processes by itself. A host without one replaces this.
 jobgen_isolate_command() { :; }
 
+# For use with &, which would leave INT and QUIT ignored in all that the command starts.
+jobgen_exec() { # COMMAND...
+    builtin trap - INT QUIT
+    exec "$@"
+}
+
 # Starts COUNT ranks on this host, and stops all of them when one fails.
 jobgen_start_ranks() { # COUNT COMMAND...
     local +x rank status result=0

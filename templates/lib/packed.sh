@@ -39,7 +39,7 @@ jobgen_note_signal() {
 jobgen_pack_may_be_stopping() {
     local state=T
     [[ -z $jobgen_sentinel ]] || read -r _ _ state _ <"/proc/$jobgen_sentinel/stat"
-    [[ $state != [TZ] || $jobgen_status == 143 ]]
+    [[ $state != [TZ] || $jobgen_status == 143 || $jobgen_status == 130 ]]
 } 2>/dev/null
 
 # The slot sees in the done file that the job goes on.

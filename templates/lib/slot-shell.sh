@@ -41,7 +41,8 @@ jobgen_can_fork_job() {
     # shellcheck disable=SC2016 # these are lines of the script
     for line in "${lines[@]}"; do
         case $line in
-            '' | '#'* | '"$JOBGEN_JOB_DIR/launch.sh" &' | 'cd "${PBS_O_WORKDIR:-.}" || exit') ;;
+            '' | '#'* | 'cd "${PBS_O_WORKDIR:-.}" || exit') ;;
+            'jobgen_exec "$JOBGEN_JOB_DIR/launch.sh" &') ;;
             '[[ -f launch.sh ]] || { echo "Submit this job from its own folder." >&2; exit 2; }') ;;
             "source "*"/job.sh $jobgen_scheduler || exit") library=${line#* } ;;
             *[\$\`\"\\\;\&\|\<\>\(]* | jobgen_find_module_command | jobgen_activate_*) return 1 ;;

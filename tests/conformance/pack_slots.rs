@@ -11,6 +11,7 @@ on_schedulers! {
         sge: Sge = "needs real Grid Engine"
     ] [
         only_a_script_without_shell_text_of_the_user_is_forked,
+        a_clean_exit_at_the_time_limit_is_a_timeout,
     ]
 }
 
@@ -45,6 +46,43 @@ command: grep -ao -e slot-shell -e job.sh /proc/$PPID/cmdline; echo $((${OWN:-$P
         outputs.split_whitespace().join(" "),
         "slot-shell 1 job.sh 1 job.sh 1 slot-shell 1"
     );
+}
+
+/// There are many jobs, since each script races with its command for the signal.
+fn a_clean_exit_at_the_time_limit_is_a_timeout(scheduler: Scheduler) {
+    let site = Site::new(
+        scheduler,
+        "pack: {nodes: 1, time: 20m, cpus_per_node: 2}
+repeat: 6
+command: trap 'exit 0' TERM; sleep 600 & wait",
+    );
+    site.submit("--set time=2s");
+    site.wait().exits(1);
+    assert_eq!(site.states(), ["timeout"; 6]);
+}
+
+#[test]
+#[ignore = "needs real Slurm"]
+fn a_command_can_be_interrupted_as_under_srun() {
+    let site = in_one_slot(
+        Scheduler::Slurm,
+        "command: bash -c 'trap \"echo got it\" INT; kill -INT $$'",
+    );
+    site.submit("");
+    site.wait().ok();
+    assert_eq!(site.job_file(0, "job.out"), "got it\n");
+}
+
+#[test]
+fn a_script_that_has_lost_its_end_says_so() {
+    let site = in_one_slot(Scheduler::Pbs, "command: 'true'");
+    site.render("").ok();
+    let script = site.job_dir(0).join("job.sh");
+    site.write(&script, site.read(&script).replace("jobgen_end", ""));
+    site.jobgen("submit").ok();
+    site.wait()
+        .exits(1)
+        .says("job.sh ended before `jobgen_end`");
 }
 
 /// A `:` keeps job 1 from being forked. Job 2 would show what the first ones have left in the slot.
