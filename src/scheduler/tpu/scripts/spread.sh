@@ -6,7 +6,7 @@
 #
 # Each of the other workers gets a link, on which it reads the job's environment. What it has started is stopped
 # when its link closes, so a cancel, the time limit and the end of worker 0 reach all of them.
-# shellcheck disable=SC2154 # from settings.sh
+# shellcheck disable=SC2034,SC2154 # the variables of settings.sh
 readonly KILL_GRACE=10
 
 # One line: the working folder, and what the job has changed in the environment. The rest is each worker's own.
