@@ -11,7 +11,7 @@ use super::console;
 use crate::engine::Run;
 use crate::error::Result;
 use crate::model::{Job, JobId, Resources, Revision, SchedulerKind, State, layout};
-use crate::plan::packing::Cost;
+use crate::plan::packing::cost::Cost;
 use crate::project::Project;
 
 #[derive(Serialize)]

@@ -9,7 +9,7 @@ use super::json;
 use crate::error::Result;
 use crate::input::{units, value, words};
 use crate::model::{Job, SchedulerKind};
-use crate::plan::packing::Cost;
+use crate::plan::packing::cost::Cost;
 use crate::project::{Project, Totals};
 use crate::results::table::Table;
 

@@ -10,7 +10,7 @@ use crate::engine::{Hold, Limit, Proposal, Run, Sent};
 use crate::error::{Error, Kind, Result};
 use crate::input::words;
 use crate::model::{Job, JobId, Resources};
-use crate::plan::packing::Cost;
+use crate::plan::packing::cost::Cost;
 use crate::store::{Manifest, Policy, Record, Step};
 
 #[derive(Clone, Copy, clap::Args)]

@@ -2,14 +2,12 @@
 //! `templates/lib/slots.sh` divides the nodes in the same way when the pack runs.
 
 mod by_size;
-mod cost;
+pub(crate) mod cost;
 
 use std::cmp::Reverse;
 use std::fmt;
 
 use crate::model::{Limits, Pack, PackEngine, PackKind, Profile, Resources};
-
-pub(crate) use cost::Cost;
 
 /// Allowed for the start and the end of an allocation, and of each job in it.
 const ALLOCATION_MARGIN_S: u64 = 60;

@@ -10,7 +10,8 @@ use crate::input::{Engine, Scope, units, words};
 use crate::load::StepSpec;
 use crate::model::{Job, Pack, PackKind, Packed, Profile, Resources, Revision, layout};
 use crate::plan::check_resources;
-use crate::plan::packing::{Cost, Demand, Sizer, common_request};
+use crate::plan::packing::cost::Cost;
+use crate::plan::packing::{Demand, Sizer, common_request};
 use crate::render::{Entry, Renderer};
 
 /// More would undo the packing.

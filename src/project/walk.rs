@@ -12,7 +12,7 @@ use crate::input::{Engine, Scope, Template, words};
 use crate::load::{Loaded, StepSpec};
 use crate::model::spec::STEPS;
 use crate::model::{Job, Notify, Resources, Spec};
-use crate::plan::packing::Cost;
+use crate::plan::packing::cost::Cost;
 use crate::plan::{LimitCheck, Numbering, Pairing, Sweep, Tally, warn_of_unread};
 use crate::render::{self, Content, Created, Entry, Folder, Readers, Renderer};
 use crate::results::Metrics;
