@@ -30,16 +30,10 @@ jobgen_notify_of_own_end() {
     local job=${JOBGEN_JOB_DIR##*/}
     if ((jobgen_exit_status == 0)); then
         grep -qsx examined "notify/open/$job" || jobgen_strike_off "$job"
-    elif [[ $jobgen_stage == needs ]] || ! jobgen_may_be_retried; then
+    elif ! jobgen_may_be_retried; then
         jobgen_strike_off_failure "$job"
     fi
     jobgen_notify_if_ended
-}
-
-# Whether jobgen may yet give this job another attempt.
-jobgen_may_be_retried() {
-    ((JOBGEN_ATTEMPT < jobgen_last_attempt)) &&
-        [[ -n $jobgen_signal$jobgen_was_warned || ,$jobgen_retry_after, == *,failed,* ]]
 }
 
 jobgen_strike_off() { # JOB...

@@ -7,6 +7,7 @@ jobgen_last_attempt=0 # the highest that `retries` allows
 jobgen_retry_after=   # the causes that earn a new attempt, with commas between
 jobgen_may_go_on=     # whether the job is to begin that by itself
 
+jobgen_cause= # of the job's failure
 jobgen_goes_on=
 
 # What a scheduler's file may replace
@@ -17,17 +18,32 @@ jobgen_go_on() { :; }             # after the done file: does the rest
 jobgen_decide_on_retry() {
     ((jobgen_exit_status && JOBGEN_ATTEMPT < jobgen_last_attempt)) &&
         [[ -n $jobgen_may_go_on ]] || return 0
-    local cause=failed
-    if jobgen_has_timed_out; then
-        cause=timeout
-    elif [[ -n $jobgen_signal || $jobgen_stage == needs ]]; then
-        return 0
-    elif [[ -n $jobgen_was_warned ]]; then
-        cause=timeout
-    fi
-    [[ ,$jobgen_retry_after, == *,$cause,* ]] && jobgen_can_go_on || return 0
+    jobgen_find_cause
+    [[ ,$jobgen_retry_after, == *,$jobgen_cause,* ]] && jobgen_can_go_on || return 0
     jobgen_goes_on=1
-    jobgen_note "cause=$cause" goes_on=1
+    jobgen_note "cause=$jobgen_cause" goes_on=1
+}
+
+# Whether jobgen may yet give another attempt to this job, which has failed and does not go on.
+jobgen_may_be_retried() {
+    ((JOBGEN_ATTEMPT < jobgen_last_attempt)) || return 1
+    [[ -n $jobgen_cause ]] || jobgen_find_cause
+    [[ $jobgen_cause == unknown || ,$jobgen_retry_after, == *,$jobgen_cause,* ]]
+}
+
+jobgen_find_cause() {
+    if jobgen_has_timed_out; then
+        jobgen_cause=timeout
+    elif [[ -n $jobgen_signal ]]; then
+        # Only the scheduler can tell a cancel from a pre-emption or a node's failure.
+        jobgen_cause=unknown
+    elif [[ $jobgen_stage == needs ]]; then
+        jobgen_cause=skipped
+    elif [[ -n $jobgen_was_warned ]]; then
+        jobgen_cause=timeout
+    else
+        jobgen_cause=failed
+    fi
 }
 
 # Raises jobgen_attempt past the attempts that have asked for another.

@@ -44,9 +44,12 @@ mod at_the_limit {
             sge: Sge = "needs real Grid Engine", real_flux: RealFlux = "needs real Flux"
         ] [
             a_job_that_is_stopped_at_its_limit_goes_on,
+            a_time_limit_that_earns_no_retry_gives_notice,
         ]
     }
-    use super::a_job_that_is_stopped_at_its_limit_goes_on;
+    use super::{
+        a_job_that_is_stopped_at_its_limit_goes_on, a_time_limit_that_earns_no_retry_gives_notice,
+    };
 }
 
 fn attempts(site: &Site) -> String {
@@ -90,6 +93,32 @@ metrics: {v: {pattern: 'v={int}', reduce: sum}}",
     site.await_lines("ran", 2);
     site.wait().ok();
     assert_eq!(attempts(&site), "0,1,timeout,1 0,2,succeeded,2");
+}
+
+const NO_RETRY_AFTER_TIMEOUT: &str = "retries: {max: 1, after: [failed]}
+notify: {command: 'echo $JOBGEN_EVENT >>notices'}";
+
+fn a_time_limit_that_earns_no_retry_gives_notice(scheduler: Scheduler) {
+    let command = "command: echo >>{{ project_dir }}/ran; sleep 600";
+    let site = Site::new(scheduler, &format!("{NO_RETRY_AFTER_TIMEOUT}\n{command}"));
+    site.submit(site.short_limit());
+    site.await_lines("ran", 1);
+    site.reach_the_limit();
+    assert_eq!(site.await_lines("notices", 2), ["failure", "end"]);
+}
+
+#[test]
+fn a_warned_or_packed_job_that_earns_no_retry_gives_notice() {
+    let warned =
+        "signal: {before: 597s}\ncommand: trap 'exit 75' USR1; while :; do sleep 0.1; done";
+    let packed = "pack: {nodes: 1, time: 5m, cpus_per_node: 1}\ncommand: sleep 600";
+    for (job, flags) in [(warned, ""), (packed, "--set time=2s")] {
+        let site = Site::new(Scheduler::Pbs, &format!("{NO_RETRY_AFTER_TIMEOUT}\n{job}"));
+        site.submit(flags);
+        assert_eq!(site.await_lines("notices", 2), ["failure", "end"]);
+        site.wait().exits(1);
+        assert_eq!(site.states(), ["timeout"]);
+    }
 }
 
 fn a_cancel_ends_a_chain(scheduler: Scheduler) {
