@@ -148,13 +148,15 @@ jobgen_find_first_failed_rank() {
 }
 
 # A scheduler signals a job's processes one by one. So the command's end, even a clean one, may be its
-# answer to a signal that is still on its way to job.sh.
+# answer to a signal that is still on its way to job.sh, and would kill what that starts as it ends.
 jobgen_may_be_stopping() {
     jobgen_pack_may_be_stopping && return
-    ((jobgen_status == 0)) || return 1
+    local +x notice='(STEP|JOB) .* CANCELLED AT'
+    # A rank that fails has its step cancelled too, and then no signal follows.
+    ((jobgen_status == 0)) || notice='JOB .* CANCELLED AT|CANCELLED AT .* TIME LIMIT'
     # Slurm tells of it in the log first, which for a packed job without srun is the pack's.
     [[ $jobgen_launch == srun || $jobgen_scheduler == slurm && -z $jobgen_is_packed ]] &&
-        grep -aqE '(STEP|JOB) .* CANCELLED AT' <(tail -c 4096 "$JOBGEN_JOB_DIR/job.err")
+        grep -aqE "$notice" <(tail -c 4096 "$JOBGEN_JOB_DIR/job.err")
 }
 
 jobgen_pack_may_be_stopping() { false; } # packed.sh replaces it

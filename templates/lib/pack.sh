@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2034,SC2154 # the variables belong to job.sh
+# shellcheck shell=bash disable=SC2034,SC2153,SC2154 # the variables belong to job.sh
 # The functions that a pack's job.sh calls. A pack is an allocation that runs the jobs in its file
 # `queue`, and is itself a job: it has a claim, guards and a done file.
 

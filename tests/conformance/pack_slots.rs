@@ -193,15 +193,19 @@ command: pkill -CONT -s 0; ((! {{ term }})) || { (sleep 0.3; kill $PPID) & }",
 
 #[test]
 #[ignore = "needs real Slurm"]
-fn a_clean_exit_after_slurms_notice_is_no_success_even_without_srun() {
+fn a_job_awaits_its_signal_after_slurms_notice_even_without_srun() {
     let site = Site::new(
         Scheduler::Slurm,
         "launcher: none
+params: {status: [0, 1]}
 command: |
   echo 'slurmstepd: error: *** JOB 1 ON n1 CANCELLED AT noon ***' >&2
-  (sleep 0.3; kill $PPID) &",
+  (sleep 0.3; kill $PPID) &
+  exit {{ status }}",
     );
     site.submit("");
     site.wait().exits(1);
-    assert!(site.job_file(0, "done.1").contains("signal=TERM"));
+    for job in 0..2 {
+        assert!(site.job_file(job, "done.1").contains("signal=TERM"));
+    }
 }
