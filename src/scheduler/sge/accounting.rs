@@ -92,8 +92,13 @@ pub(super) fn rows(listing: &str) -> Vec<Listed> {
         }
     }
     let rows = jobs.into_iter().filter_map(|(id, records)| {
-        // The job's script has run for longer than what it has launched.
-        let rank = |record: &Record<'_>| (record.code("failed") == OVER_A_LIMIT, record.seconds());
+        // Nothing marks the record of the job's script. It is usually the longest, but tasks on
+        // other nodes can outlast a script that has been stopped.
+        let rank = |record: &Record<'_>| {
+            let is_over_a_limit = record.code("failed") == OVER_A_LIMIT;
+            let is_notified = record.code("exit_status") == NOTIFIED;
+            (is_over_a_limit, is_notified, record.seconds())
+        };
         let script = records.into_iter().max_by_key(rank)?;
         let (name, status) = (
             script.text("jobname").to_owned(),
@@ -139,6 +144,10 @@ mod tests {
         assert_eq!(
             verdict(&[("0", "1", 5), ("25  : rescheduling", "99", 9)]),
             None
+        );
+        assert_eq!(
+            verdict(&[("0", notified, 5), task, ("0", "1", 6)]),
+            Some(Verdict::Cancelled)
         );
         assert_eq!(verdict(&[task]), None);
     }
