@@ -148,7 +148,8 @@ jobgen_find_first_failed_rank() {
 }
 
 # A scheduler signals a job's processes one by one. So the command's end, even a clean one, may be its
-# answer to a signal that is still on its way to job.sh, and would kill what that starts as it ends.
+# answer to a signal that is still on its way to job.sh. If job.sh went on, the signal could kill the
+# programs that request its retry or send its notice.
 jobgen_may_be_stopping() {
     jobgen_pack_may_be_stopping && return
     local +x notice='(STEP|JOB) .* CANCELLED AT'
